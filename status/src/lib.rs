@@ -1,0 +1,17 @@
+//! The status document: what needs the person, in the one shape that everything reads.
+//!
+//! A [`Cache`] holds what the checks last found. A [`Document`] is worked out from it on every
+//! read, so ages and quiet hours are never stored.
+
+mod cache;
+mod document;
+mod item;
+mod quiet;
+mod summary;
+pub mod text;
+
+pub use cache::{Cache, Findings, Stamp};
+pub use document::{Document, Group, State};
+pub use item::{Item, Kind};
+pub use quiet::QuietHours;
+pub use summary::{Bar, Footer, Wording};

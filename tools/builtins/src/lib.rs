@@ -1,0 +1,14 @@
+//! The commands that every tool gets, written as ordinary systems.
+
+mod config;
+mod history;
+mod status;
+
+use dot_tree::{System, Tool};
+
+type Cx<'a> = dot_tree::Cx<'a, ()>;
+
+pub fn mount(tool: Tool) -> Tool {
+    tool.mount(System::root().command(status::command()).command(history::command()))
+        .mount(config::system())
+}

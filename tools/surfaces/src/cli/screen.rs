@@ -1,0 +1,79 @@
+//! The terminal's side of a running call.
+
+use std::io::{IsTerminal, Write, stderr, stdin};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use dot_tree::{Cancel, Event, Frontend, Line, Offer, Person, Pick, Result, Tone};
+
+use super::paint::{Painter, is_dumb};
+use super::picker;
+use super::sections::Sections;
+
+pub(super) struct Screen {
+    /// `None` when the answer is JSON, and nothing else may be printed.
+    sections: Option<Mutex<Sections>>,
+    has_person: bool,
+}
+
+impl Screen {
+    pub(super) fn new(json: bool, cancel: Cancel) -> Self {
+        // A background job that read from the terminal would be stopped.
+        let foreground = || {
+            rustix::termios::tcgetpgrp(stdin())
+                .ok()
+                .is_none_or(|group| group == rustix::process::getpgrp())
+        };
+        let has_person = stdin().is_terminal() && stderr().is_terminal() && foreground();
+        Screen { sections: (!json).then(|| Mutex::new(Sections::new(cancel))), has_person }
+    }
+
+    pub(super) fn has_person(&self) -> bool {
+        self.has_person
+    }
+
+    fn sections(&self) -> Option<MutexGuard<'_, Sections>> {
+        self.sections
+            .as_ref()
+            .map(|sections| sections.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Frontend for Screen {
+    fn event(&self, event: Event<'_>) {
+        if let Some(mut sections) = self.sections() {
+            sections.show(event);
+        }
+    }
+
+    fn person(&self) -> Option<&dyn Person> {
+        self.has_person.then_some(self)
+    }
+}
+
+impl Person for Screen {
+    fn confirm(&self, question: &str) -> Result<bool> {
+        picker::confirm(question)
+    }
+
+    fn picks(&self) -> bool {
+        self.sections.is_some()
+    }
+
+    fn pick(&self, offers: &[Offer<'_>]) -> Result<Vec<Pick>> {
+        if is_dumb() { picker::pick_plainly(offers) } else { picker::pick(offers) }
+    }
+
+    fn lend_terminal(&self, why: &str, borrower: &mut dyn FnMut()) {
+        let mut lend = || {
+            if !why.is_empty() {
+                let _ =
+                    writeln!(stderr(), "{}", Painter::stderr().line(&Line::new(Tone::Warn, why)));
+            }
+            borrower();
+        };
+        match self.sections() {
+            Some(sections) => sections.without_live_lines(lend),
+            None => lend(),
+        }
+    }
+}

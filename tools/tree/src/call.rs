@@ -1,0 +1,101 @@
+use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Error, Result};
+
+/// One request to run a command, whichever surface it came through.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Call {
+    /// The command's id, such as `updates.status`.
+    pub command: String,
+    pub params: Map<String, Value>,
+    pub origin: Origin,
+    pub consent: Consent,
+    /// Only say what would change.
+    pub check: bool,
+    /// Run every step without checking first.
+    pub force: bool,
+    #[serde(skip)]
+    pub cancel: Cancel,
+}
+
+impl Call {
+    pub fn new(command: impl Into<String>) -> Self {
+        Call { command: command.into(), ..Call::default() }
+    }
+}
+
+/// Who made a call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Origin {
+    /// The command line, on a terminal.
+    Person,
+    /// The command line, with no terminal.
+    #[default]
+    Script,
+}
+
+impl Display for Origin {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Origin::Person => "person",
+            Origin::Script => "script",
+        })
+    }
+}
+
+/// What the caller has agreed to in advance.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Consent {
+    /// Answers a confirmation.
+    pub yes: bool,
+}
+
+/// A request to start nothing further.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicUsize>);
+
+impl Cancel {
+    /// Stored in [`Cancel::flag`], lets what is running finish.
+    pub const STOP: usize = 1;
+    /// Stored in [`Cancel::flag`], also passes Ctrl-C on to programs that can take it.
+    pub const INTERRUPT: usize = 2;
+
+    /// For a signal handler to set.
+    pub fn flag(&self) -> Arc<AtomicUsize> {
+        Arc::clone(&self.0)
+    }
+
+    pub fn stop(&self) {
+        self.0.fetch_max(Cancel::STOP, Ordering::SeqCst);
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.0.load(Ordering::SeqCst) != 0
+    }
+
+    pub(crate) fn is_interrupt(&self) -> bool {
+        self.0.load(Ordering::SeqCst) == Cancel::INTERRUPT
+    }
+
+    /// Sleeps, and fails as soon as it is cancelled.
+    pub fn sleep(&self, time: Duration) -> Result<()> {
+        const TICK: Duration = Duration::from_millis(25);
+        let started = Instant::now();
+        while let Some(left) = time.checked_sub(started.elapsed()) {
+            self.checkpoint()?;
+            std::thread::sleep(left.min(TICK));
+        }
+        self.checkpoint()
+    }
+
+    /// Fails once cancelled, for use with `?` between pieces of work.
+    pub fn checkpoint(&self) -> Result<()> {
+        if self.is_set() { Err(Error::interrupted()) } else { Ok(()) }
+    }
+}

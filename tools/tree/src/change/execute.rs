@@ -1,0 +1,98 @@
+//! Running the chosen steps, stage by stage.
+
+use super::choose::{self, Choice};
+use super::{Change, Progress, Report, Step, StepReport, StepState};
+use crate::error::contained;
+use crate::status::Which;
+use crate::store::{Run, RunState};
+use crate::{Cx, Error, Event, Result, Settings, parallel};
+
+pub(super) fn run<C: Settings, A: Change<C>>(
+    cx: &Cx<C>,
+    change: &A,
+    mut choices: Vec<Choice<A::Work>>,
+) -> Result<Report> {
+    let run = Run::begin(**cx)?;
+    let (mut reports, mut ran, mut named_undone) = (Vec::<StepReport>::new(), Vec::new(), false);
+
+    while let Some(stage) = choices.first().map(|choice| choice.step.stage) {
+        let mut now: Vec<_> = choices.extract_if(.., |choice| choice.step.stage == stage).collect();
+        if reports.iter().any(StepReport::may_have_changed) {
+            choose::replan(
+                cx,
+                change,
+                now.iter_mut().filter(|choice| choice.step.volatile).collect(),
+            );
+        }
+        let steps: Vec<&Step<_>> =
+            now.iter().filter(|choice| choice.will_show()).map(|choice| &choice.step).collect();
+        let total = reports.len()
+            + steps.len()
+            + choices.iter().filter(|choice| choice.will_show()).count();
+
+        for batch in steps.chunk_by(|a, b| !a.attended && !b.attended) {
+            let numbered: Vec<(usize, &Step<_>)> =
+                (reports.len() + 1..).zip(batch.iter().copied()).collect();
+            let started = !cx.cancel().is_set();
+            for &(number, step) in numbered.iter().filter(|_| started) {
+                cx.session.frontend.event(Event::StepStarted { number, total, title: &step.title });
+                ran.extend(step.has_work().then(|| step.id.clone()));
+            }
+            let ended = parallel(&numbered, numbered.len(), |&(number, step)| match started {
+                true => run_step(cx, change, &run, number, step),
+                false => record(&run, number, StepReport::not_run(step), false),
+            });
+            named_undone |= batch
+                .iter()
+                .zip(&ended)
+                .any(|(step, report)| step.named && report.state != StepState::Done);
+            reports.extend(ended);
+        }
+    }
+
+    let interrupted = cx.cancel().is_set();
+    let mut report = Report::ran(run.id, reports, interrupted, named_undone, A::NOTHING_TO_DO);
+    if let Err(unrecorded) = run.end(RunState::after(report.error.as_ref()), report.error.as_ref())
+    {
+        report.error.get_or_insert(unrecorded);
+    }
+    if let Some(monitor) = cx.system.monitor.as_ref().filter(|_| !ran.is_empty()) {
+        // If this fails the groups stay marked as changed, and the next read refreshes them.
+        let _ = monitor
+            .refresh(**cx, Which::After(&ran.iter().map(String::as_str).collect::<Vec<_>>()));
+    }
+    Ok(report)
+}
+
+fn run_step<C, A: Change<C>>(
+    cx: &Cx<C>,
+    change: &A,
+    run: &Run<'_>,
+    number: usize,
+    step: &Step<A::Work>,
+) -> StepReport {
+    let progress = Progress::new(**cx, run, number, &step.id);
+    let mut result = Ok(());
+    if step.has_work() {
+        cx.mark_changed(&step.id);
+        result = contained(|| change.apply(cx, step, &progress));
+        cx.mark_changed(&step.id);
+    }
+    let account = progress.close();
+    let read_back = account.read_back;
+    let report = record(
+        run,
+        number,
+        StepReport::ended(step, account, result, cx.cancel().is_set()),
+        read_back,
+    );
+    cx.session.frontend.event(Event::StepEnded { number, report: &report });
+    report
+}
+
+fn record(run: &Run<'_>, number: usize, mut report: StepReport, read_back: bool) -> StepReport {
+    if let Err(Error { message, .. }) = run.record_step(number, &report, read_back) {
+        report.notes.push(format!("this step is missing from history: {message}"));
+    }
+    report
+}

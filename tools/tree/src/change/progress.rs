@@ -1,0 +1,124 @@
+use std::collections::{HashSet, VecDeque};
+use std::fs::File;
+use std::io::Write;
+use std::marker::PhantomData;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use dot_status::Item;
+use dot_status::text::{printable, redact, shorten};
+use serde::Serialize;
+
+use crate::store::Run;
+use crate::{Context, Dirs, Event, Result};
+
+const LAST_LINES: usize = 8;
+const LONGEST_LINE: usize = 1000;
+/// Past this many bytes, a step's lines are neither logged nor shown, except its last few.
+const MOST_OUTPUT: usize = 8 << 20;
+
+/// A running step's line to the person and to history. `U` is its undo record.
+pub struct Progress<'a, U> {
+    context: Context<'a>,
+    run: &'a Run<'a>,
+    number: usize,
+    step: &'a str,
+    account: Mutex<Account>,
+    undo: PhantomData<fn(U)>,
+}
+
+/// What a step has said of itself.
+#[derive(Default)]
+pub(super) struct Account {
+    pub(super) changed: Vec<Item>,
+    /// `changed` is known to be complete.
+    pub(super) read_back: bool,
+    pub(super) undoable: HashSet<String>,
+    pub(super) needless: HashSet<String>,
+    pub(super) notes: Vec<String>,
+    pub(super) last_lines: VecDeque<String>,
+    pub(super) log: Option<(PathBuf, File)>,
+    written: usize,
+}
+
+impl<'a, U> Progress<'a, U> {
+    pub(super) fn new(
+        context: Context<'a>,
+        run: &'a Run<'a>,
+        number: usize,
+        step: &'a str,
+    ) -> Self {
+        Progress { context, run, number, step, account: Mutex::default(), undo: PhantomData }
+    }
+
+    /// Shows a line in the step's section, and logs it.
+    pub fn line(&self, text: &str) {
+        let line = shorten(&redact(&printable(text)), LONGEST_LINE).into_owned();
+        let mut account = self.account();
+        if account.written < MOST_OUTPUT {
+            account.written += line.len() + 1;
+            let shown = if account.written < MOST_OUTPUT {
+                &line
+            } else {
+                "(the rest of the output is left out)"
+            };
+            if account.log.is_none() {
+                account.log = self.open_log();
+            }
+            // A log that cannot be written is no reason to abandon a change half-way.
+            let _ =
+                account.log.as_mut().map(|(_, log)| log.write_all(format!("{shown}\n").as_bytes()));
+            self.context
+                .session
+                .frontend
+                .event(Event::StepLine { number: self.number, line: shown });
+        }
+        if account.last_lines.len() == LAST_LINES {
+            account.last_lines.pop_front();
+        }
+        account.last_lines.push_back(line);
+    }
+
+    /// Stores durably, by item id, what would take back changes that are about to be made.
+    pub fn record(&self, records: impl IntoIterator<Item = (String, U)>) -> Result<()>
+    where
+        U: Serialize,
+    {
+        let mut ids = Vec::new();
+        self.run
+            .record_undo(self.step, records.into_iter().inspect(|(id, _)| ids.push(id.clone())))?;
+        self.account().undoable.extend(ids);
+        Ok(())
+    }
+
+    /// Reports all that was found to have changed. A planned item that is not among it fails the step.
+    pub fn changed(&self, items: impl IntoIterator<Item = Item>) {
+        let mut account = self.account();
+        account.changed.extend(items);
+        account.read_back = true;
+    }
+
+    /// Reports, by id, planned items that turned out to need nothing.
+    pub fn needless(&self, ids: impl IntoIterator<Item = String>) {
+        self.account().needless.extend(ids);
+    }
+
+    /// Leaves the person something to know, in the summary.
+    pub fn note(&self, text: &str) {
+        self.account().notes.push(redact(text).into_owned());
+    }
+
+    pub(super) fn close(self) -> Account {
+        self.account.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn account(&self) -> MutexGuard<'_, Account> {
+        self.account.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn open_log(&self) -> Option<(PathBuf, File)> {
+        let path = self.run.log_path(self.step);
+        Dirs::create_parent(&path).ok()?;
+        File::create(&path).ok().map(|file| (path, file))
+    }
+}

@@ -1,0 +1,272 @@
+//! What a change answers. History stores a [`StepReport`] as JSON, so new fields need defaults.
+
+use std::collections::HashSet;
+
+use dot_status::text::redact;
+use dot_status::{Item, Kind};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::progress::Account;
+use super::{Scope, Step};
+use crate::{Code, Error, Result};
+
+/// What a change did, or would do.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Report {
+    /// Nothing was run: these steps are the plan.
+    pub check: bool,
+    pub changed: bool,
+    /// Its number in history.
+    pub run: Option<i64>,
+    /// Empty with nothing to do.
+    pub steps: Vec<StepReport>,
+    #[serde(skip)]
+    pub(super) error: Option<Error>,
+    /// What to say if there are no steps.
+    #[serde(skip)]
+    pub(super) idle: &'static str,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StepReport {
+    pub id: String,
+    pub title: String,
+    pub state: StepState,
+    /// Why it is not done.
+    pub message: Option<String>,
+    /// What changed, as read back from the machine; in a plan, what would.
+    pub items: Vec<ReportItem>,
+    /// What was planned and did not change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<ReportItem>,
+    /// What to do about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    /// The command that runs this step again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// The end of a failed step's output.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub last_lines: Vec<String>,
+    /// The file with all of a failed step's output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+    /// It ran without a check, so it may have changed more than `items`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum StepState {
+    Planned,
+    Done,
+    Failed,
+    Skipped,
+    NeedsYou,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ReportItem {
+    pub id: String,
+    pub name: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    pub undoable: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub security: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub major: bool,
+}
+
+impl ReportItem {
+    fn new(item: &Item, undoable: bool) -> Self {
+        let safe = |text: &String| redact(text).into_owned();
+        ReportItem {
+            id: safe(&item.id),
+            name: safe(&item.name),
+            from: item.from.as_ref().map(safe),
+            to: item.to.as_ref().map(safe),
+            undoable,
+            kind: item.kind.is_loss().then_some(item.kind),
+            security: item.security,
+            major: item.major,
+        }
+    }
+
+    pub fn item(&self) -> Item {
+        let ReportItem { id, name, from, to, kind, security, major, .. } = self.clone();
+        Item {
+            id,
+            name,
+            from,
+            to,
+            kind: kind.unwrap_or_default(),
+            security,
+            major,
+            ..Item::default()
+        }
+    }
+}
+
+impl Report {
+    pub(super) fn idle(why: &'static str) -> Self {
+        Report {
+            check: false,
+            changed: false,
+            run: None,
+            steps: Vec::new(),
+            error: None,
+            idle: why,
+        }
+    }
+
+    pub(super) fn planned(steps: Vec<StepReport>, idle: &'static str) -> Self {
+        Report {
+            check: true,
+            error: failure(&steps, &[StepState::Failed]),
+            steps,
+            ..Report::idle(idle)
+        }
+    }
+
+    pub(super) fn ran(
+        run: i64,
+        steps: Vec<StepReport>,
+        interrupted: bool,
+        named_undone: bool,
+        idle: &'static str,
+    ) -> Self {
+        let error = match (interrupted, named_undone) {
+            (true, _) => Some(Error::interrupted()),
+            (_, true) => {
+                failure(&steps, &[StepState::Failed, StepState::NeedsYou, StepState::Skipped])
+            }
+            _ => failure(&steps, &[StepState::Failed]),
+        };
+        Report {
+            changed: steps.iter().any(StepReport::may_have_changed),
+            run: Some(run),
+            steps,
+            error,
+            check: false,
+            idle,
+        }
+    }
+}
+
+fn failure(steps: &[StepReport], bad: &[StepState]) -> Option<Error> {
+    let steps: Vec<&StepReport> = steps.iter().filter(|step| bad.contains(&step.state)).collect();
+    let reasons: Vec<String> = steps
+        .iter()
+        .map(|step| format!("{}: {}", step.id, step.message.as_deref().unwrap_or("")))
+        .collect();
+    let first = steps.first()?;
+    let code = if steps.iter().all(|step| step.state == StepState::NeedsYou) {
+        Code::NeedsYou
+    } else {
+        Code::Failed
+    };
+    let hint = first
+        .hint
+        .clone()
+        .or_else(|| first.retry.as_ref().map(|retry| format!("retry with `{retry}`")));
+    Some(Error { code, message: reasons.join("; "), hint })
+}
+
+impl StepReport {
+    pub(super) fn planned<W>(step: &Step<W>) -> Self {
+        let report = StepReport {
+            id: step.id.clone(),
+            title: step.title.clone(),
+            state: StepState::Planned,
+            message: None,
+            items: step
+                .tasks
+                .iter()
+                .map(|task| ReportItem::new(&task.item, task.undoable))
+                .collect(),
+            left: Vec::new(),
+            hint: None,
+            retry: None,
+            notes: Vec::new(),
+            last_lines: Vec::new(),
+            log: None,
+            unchecked: step.scope == Scope::Unchecked,
+        };
+        match &step.problem {
+            Some(problem) => report.undone(step, problem.clone()),
+            None => report,
+        }
+    }
+
+    pub(super) fn not_run<W>(step: &Step<W>) -> Self {
+        let mut report =
+            StepReport::planned(step).undone(step, Error::new(Code::Interrupted, "not run"));
+        report.left = std::mem::take(&mut report.items);
+        report
+    }
+
+    pub(super) fn ended<W>(
+        step: &Step<W>,
+        account: Account,
+        result: Result<()>,
+        cancelled: bool,
+    ) -> Self {
+        let mut report = StepReport {
+            state: StepState::Done,
+            notes: account.notes,
+            ..StepReport::planned(step)
+        };
+        let changed = account
+            .changed
+            .iter()
+            .map(|item| ReportItem::new(item, account.undoable.contains(&item.id)));
+        report.left = std::mem::replace(&mut report.items, changed.collect());
+        let changed: HashSet<&str> = report.items.iter().map(|item| item.id.as_str()).collect();
+        report.left.retain(|item| {
+            !changed.contains(item.id.as_str()) && !account.needless.contains(&item.id)
+        });
+        report.unchecked &= !account.read_back;
+
+        let unchanged = report.left.first().map(|first| match report.left.len() {
+            _ if cancelled => Error::interrupted(),
+            1 => Error::failed(format!("{} did not change", first.name)),
+            count => Error::failed(format!("{} and {} more did not change", first.name, count - 1)),
+        });
+        let Some(error) = result.err().or(unchanged).or_else(|| step.problem.clone()) else {
+            return report;
+        };
+        report = report.undone(step, error);
+        if report.state == StepState::Failed {
+            report.last_lines = account.last_lines.into();
+            report.log = account.log.map(|(path, _)| path.display().to_string());
+        }
+        report
+    }
+
+    fn undone<W>(self, step: &Step<W>, error: Error) -> Self {
+        let state = match error.code {
+            Code::NeedsYou => StepState::NeedsYou,
+            Code::Interrupted => StepState::Skipped,
+            _ => StepState::Failed,
+        };
+        StepReport {
+            state,
+            message: Some(error.message),
+            hint: error.hint,
+            retry: step.retry.clone(),
+            ..self
+        }
+    }
+
+    pub(super) fn may_have_changed(&self) -> bool {
+        !self.items.is_empty() || (self.unchecked && self.state == StepState::Done)
+    }
+}

@@ -1,0 +1,91 @@
+use dot_status::Item;
+
+use crate::Error;
+
+/// One numbered section of a change.
+#[derive(Debug)]
+pub struct Step<W> {
+    pub id: String,
+    pub title: String,
+    /// Lower stages run first. The steps of one stage run in parallel.
+    pub stage: u8,
+    /// It runs unless the person unticks it.
+    pub ticked: bool,
+    /// It may need the terminal, so it runs alone.
+    pub attended: bool,
+    /// Its items can be picked one by one.
+    pub divisible: bool,
+    /// An earlier stage can change what it has to do, so it is planned again after one.
+    pub volatile: bool,
+    /// The caller asked for it by name: there is no picker, and leaving it undone is a failure.
+    pub named: bool,
+    pub scope: Scope,
+    pub tasks: Vec<Task<W>>,
+    /// What planning could not find out. The tasks still run, and then the step fails with this.
+    pub problem: Option<Error>,
+    /// The command that runs this step alone.
+    pub retry: Option<String>,
+}
+
+/// How a step's tasks relate to all that there is to do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scope {
+    /// They are all of it.
+    All,
+    /// They were picked from more, and the rest must be left alone.
+    Picked,
+    /// Nothing was checked: there are no tasks, and the step does whatever it finds.
+    Unchecked,
+}
+
+/// One item of a step.
+#[derive(Debug)]
+pub struct Task<W> {
+    pub item: Item,
+    pub undoable: bool,
+    pub work: W,
+}
+
+impl<W> Step<W> {
+    pub fn new(id: impl Into<String>, title: impl Into<String>, tasks: Vec<Task<W>>) -> Self {
+        Step {
+            id: id.into(),
+            title: title.into(),
+            stage: 0,
+            ticked: true,
+            attended: false,
+            divisible: true,
+            volatile: false,
+            named: false,
+            scope: Scope::All,
+            tasks,
+            problem: None,
+            retry: None,
+        }
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = &Item> {
+        self.tasks.iter().map(|task| &task.item)
+    }
+
+    /// Keeps only the tasks whose item passes `wanted`.
+    pub fn narrow(&mut self, wanted: impl Fn(&Item) -> bool) {
+        let before = self.tasks.len();
+        self.tasks.retain(|task| wanted(&task.item));
+        if self.tasks.len() < before || self.scope == Scope::Unchecked {
+            self.scope = Scope::Picked;
+        }
+    }
+
+    pub(super) fn runs_by_default(&self) -> bool {
+        self.ticked || self.named
+    }
+
+    pub(super) fn has_work(&self) -> bool {
+        !self.tasks.is_empty() || self.scope == Scope::Unchecked
+    }
+
+    pub(super) fn has_something_to_say(&self) -> bool {
+        self.has_work() || self.problem.is_some()
+    }
+}

@@ -1,0 +1,190 @@
+//! The three kinds of command.
+
+use std::marker::PhantomData;
+
+use clap::{ArgMatches, Args};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+
+use crate::door::Pass;
+use crate::{Answer, Change, Context, Cx, Output, Report, Result, Settings, Tool, usage_error};
+
+/// How much consent a command needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Access {
+    Read,
+    Write,
+    Ask,
+    Power,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Read,
+    /// One effect with a typed result, and no undo.
+    Action,
+    /// A plan of steps, then their application.
+    Change,
+}
+
+type Handler = Box<dyn Fn(Context<'_>, &ArgMatches, Pass) -> Result<Box<dyn Answer>> + Send + Sync>;
+
+/// A command as the surfaces see it.
+pub struct Leaf {
+    /// Its path with dots: `updates.status`.
+    pub id: String,
+    pub kind: Kind,
+    /// The least consent that it needs; an argument may raise it.
+    pub access: Access,
+    /// It may run for minutes.
+    pub long: bool,
+    /// No agent surface has it.
+    pub people_only: bool,
+    /// Another name for it, directly under the tool.
+    pub alias: Option<&'static str>,
+    /// Arguments, as they would be typed after its path.
+    pub examples: Vec<&'static str>,
+    pub output_schema: fn(&mut SchemaGenerator) -> Schema,
+    pub(crate) system: usize,
+    pub(crate) raises: Vec<(&'static str, Access)>,
+    pub(crate) secrets: Vec<&'static str>,
+    pub(crate) mends_config: bool,
+    pub(crate) add_args: fn(clap::Command) -> clap::Command,
+    pub(crate) handler: Handler,
+}
+
+impl Leaf {
+    pub(crate) fn new<A: Args, O: Output>(
+        name: &str,
+        kind: Kind,
+        access: Access,
+        run: impl Fn(Context<'_>, A, Pass) -> Result<Box<dyn Answer>> + Send + Sync + 'static,
+    ) -> Self {
+        Leaf {
+            id: name.to_owned(),
+            kind,
+            access,
+            long: false,
+            people_only: false,
+            alias: None,
+            examples: Vec::new(),
+            output_schema: O::json_schema,
+            system: 0,
+            raises: Vec::new(),
+            secrets: Vec::new(),
+            mends_config: false,
+            add_args: A::augment_args,
+            handler: Box::new(move |context, matches, pass| {
+                run(
+                    context,
+                    A::from_arg_matches(matches).map_err(|cause| usage_error(&cause))?,
+                    pass,
+                )
+            }),
+        }
+    }
+
+    /// The words that name it on a command line.
+    pub fn path(&self) -> impl Iterator<Item = &str> {
+        self.id.split('.')
+    }
+
+    /// The shortest way to type it, as in `dot up`.
+    pub fn short_name(&self, tool: &Tool) -> String {
+        format!(
+            "{} {}",
+            tool.name,
+            self.alias.map_or_else(|| self.id.replace('.', " "), str::to_owned)
+        )
+    }
+
+    /// Its own arguments and help, without the flags that surfaces add.
+    pub fn clap(&self) -> clap::Command {
+        (self.add_args)(clap::Command::new(self.path().last().unwrap_or_default().to_owned()))
+    }
+}
+
+/// A command of a system whose settings are `C`. Its help is the doc comment on its arguments.
+pub struct Command<C> {
+    pub(crate) leaf: Leaf,
+    settings: PhantomData<C>,
+}
+
+impl<C: Settings> Command<C> {
+    /// A command that changes nothing but caches.
+    pub fn read<A: Args + 'static, O: Output>(name: &str, run: fn(&Cx<C>, A) -> Result<O>) -> Self {
+        Command::of(Leaf::new::<A, O>(name, Kind::Read, Access::Read, move |context, args, _| {
+            Ok(Box::new(run(&context.typed()?, args)?))
+        }))
+    }
+
+    /// A command with one effect. `preview` describes it, as in "Restart backup.service", for the
+    /// confirmation and for `--check`.
+    pub fn action<A: Args + 'static, O: Output>(
+        name: &str,
+        access: Access,
+        preview: fn(&Cx<C>, &A) -> Result<String>,
+        run: fn(&Cx<C>, A) -> Result<O>,
+    ) -> Self {
+        let access = access.max(Access::Write);
+        Command::of(Leaf::new::<A, O>(name, Kind::Action, access, move |context, args, pass| {
+            let cx = context.typed()?;
+            crate::action::run(context, pass, preview(&cx, &args)?, || run(&cx, args))
+        }))
+    }
+
+    /// A command that plans steps and applies them.
+    pub fn change<A: Change<C> + 'static>(name: &str, access: Access) -> Self {
+        let access = access.max(Access::Write);
+        Command::of(Leaf::new::<A, Report>(name, Kind::Change, access, |context, args, pass| {
+            Ok(Box::new(crate::change::run(&context.typed()?, &args, pass)?))
+        }))
+    }
+
+    fn of(leaf: Leaf) -> Self {
+        Command { leaf, settings: PhantomData }
+    }
+
+    /// Marks a command that may run for minutes.
+    pub fn long(mut self) -> Self {
+        self.leaf.long = true;
+        self
+    }
+
+    /// Keeps the command off every agent surface.
+    pub fn people_only(mut self) -> Self {
+        self.leaf.people_only = true;
+        self
+    }
+
+    /// Also offers the command directly under the tool, as `name`.
+    pub fn alias(mut self, name: &'static str) -> Self {
+        self.leaf.alias = Some(name);
+        self
+    }
+
+    /// Adds an example to its help: the arguments, as they would be typed.
+    pub fn example(mut self, arguments: &'static str) -> Self {
+        self.leaf.examples.push(arguments);
+        self
+    }
+
+    /// Makes a call that gives the argument `field` need `access`.
+    pub fn raise(mut self, field: &'static str, access: Access) -> Self {
+        self.leaf.raises.push((field, access));
+        self
+    }
+
+    /// Keeps the value of the argument `field` out of history.
+    pub fn secret(mut self, field: &'static str) -> Self {
+        self.leaf.secrets.push(field);
+        self
+    }
+
+    /// Lets the command run while the config is broken, which stops every other change.
+    pub fn mends_config(mut self) -> Self {
+        self.leaf.mends_config = true;
+        self
+    }
+}

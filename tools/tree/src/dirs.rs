@@ -1,0 +1,57 @@
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use etcetera::base_strategy::Xdg;
+
+use crate::{OrFail, Result};
+
+/// Where a tool keeps its files.
+#[derive(Clone, Debug)]
+pub struct Dirs {
+    pub home: PathBuf,
+    pub config_file: PathBuf,
+    state: PathBuf,
+    cache: PathBuf,
+}
+
+impl Dirs {
+    pub(crate) fn of(tool: &str) -> Result<Self> {
+        let xdg = Xdg::new().or_fail("find the home folder")?;
+        Ok(Dirs {
+            home: xdg.home_dir().to_owned(),
+            config_file: xdg.config_dir().join(tool).join("config.toml"),
+            state: xdg.state_dir().unwrap_or_else(|| xdg.data_dir()).join(tool),
+            cache: xdg.cache_dir().join(tool),
+        })
+    }
+
+    /// A path for what must be kept.
+    pub fn state(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.state.join(path)
+    }
+
+    /// A path for what can be deleted at any time.
+    pub fn cache(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.cache.join(path)
+    }
+
+    /// Makes `folder` and its parents, for the owner's eyes only.
+    pub fn create(folder: &Path) -> Result<()> {
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        made.or_fail(format_args!("create {}", folder.display()))
+    }
+
+    pub fn create_parent(file: &Path) -> Result<()> {
+        file.parent().map_or(Ok(()), Dirs::create)
+    }
+
+    /// `path` as a person writes it, with `~` for the home folder.
+    pub fn short(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.home) {
+            Ok(inside) => Path::new("~").join(inside).display().to_string(),
+            Err(_) => path.display().to_string(),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Declare a system as a tree of commands, and run calls on it.
+//!
+//! A [`System`] holds [`Command`]s of three kinds: reads, actions and [`Change`]s. A [`Tool`]
+//! mounts systems. Every surface turns a request into a [`Call`] and hands it to [`Tool::call`],
+//! and every child process starts from [`Context::program`].
+//!
+//! ```
+//! use dot_tree::{Call, Command, Cx, Output, Page, Result, System, Tool};
+//!
+//! /// Say hello
+//! #[derive(clap::Args)]
+//! struct Greet {
+//!     /// Who to greet
+//!     name: String,
+//! }
+//!
+//! #[derive(serde::Serialize, schemars::JsonSchema)]
+//! struct Greeting {
+//!     text: String,
+//! }
+//!
+//! impl Output for Greeting {
+//!     fn show(&self, page: &mut Page) {
+//!         page.line(&self.text);
+//!     }
+//! }
+//!
+//! fn greet(_: &Cx<()>, args: Greet) -> Result<Greeting> {
+//!     Ok(Greeting { text: format!("Hello, {}", args.name) })
+//! }
+//!
+//! let manners = System::new("manners", "Be polite").command(Command::read("greet", greet));
+//! let tool = Tool::new("demo", "1.0.0", "A demonstration").mount(manners);
+//!
+//! let mut call = Call::new("manners.greet");
+//! call.params.insert("name".into(), "world".into());
+//! assert_eq!(tool.call(&call, &())?.json()["text"], "Hello, world");
+//! # Ok::<(), dot_tree::Error>(())
+//! ```
+
+mod action;
+mod call;
+mod change;
+mod command;
+mod config;
+mod context;
+mod dirs;
+mod door;
+mod error;
+mod frontend;
+mod lock;
+mod output;
+mod page;
+mod parallel;
+mod params;
+mod process;
+mod status;
+mod store;
+mod system;
+
+pub use call::{Call, Cancel, Consent, Origin};
+pub use change::{Change, Progress, Report, ReportItem, Scope, Step, StepReport, StepState, Task};
+pub use command::{Access, Command, Kind as CommandKind, Leaf};
+pub use config::{Config, Invalid, Period, Settings};
+pub use context::{Context, Cx};
+pub use dirs::Dirs;
+pub use door::quote;
+pub use dot_status::{Document, Findings, Group, Item, Kind, State, Wording, text};
+pub use error::{Code, Error, OrFail, Result, nearest};
+pub use frontend::{Event, Frontend, Offer, Person, Pick};
+pub use output::{Answer, Output};
+pub use page::{Block, Line, Page, Tone};
+pub use parallel::parallel;
+pub use params::{Param, Params, ValueType, usage_error};
+pub use process::{Exit, Program};
+pub use status::{Overview, Probe, Status};
+pub use store::{Filter, RunRecord, RunState, Store};
+pub use system::{Branch, System, Tool};

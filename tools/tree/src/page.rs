@@ -1,0 +1,148 @@
+//! Output for people, as structure. A surface decides on width and colour.
+
+use dot_status::{Item, Kind};
+use jiff::Timestamp;
+
+/// What a piece of text means, rather than how it looks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Warn,
+    Bad,
+    /// Something to type.
+    Accent,
+}
+
+/// Pieces of text on one line.
+#[derive(Clone, Debug, Default)]
+pub struct Line(pub Vec<(Tone, String)>);
+
+impl Line {
+    pub fn new(tone: Tone, text: impl Into<String>) -> Self {
+        Line(vec![(tone, text.into())])
+    }
+
+    /// Adds `text` after a space.
+    pub fn then(mut self, tone: Tone, text: impl Into<String>) -> Self {
+        if !self.0.is_empty() {
+            self.0.push((Tone::Plain, " ".to_owned()));
+        }
+        self.0.push((tone, text.into()));
+        self
+    }
+
+    /// Adds `other` after a space.
+    pub fn and(self, other: Line) -> Self {
+        let mut line = self.then(Tone::Plain, "");
+        line.0.extend(other.0);
+        line
+    }
+
+    /// Adds `text` after a space, with what is between backticks marked as something to type.
+    pub fn prose(self, tone: Tone, text: &str) -> Self {
+        let mut line = self.then(tone, "");
+        for (index, part) in text.split('`').enumerate() {
+            line.0.push(if index % 2 == 0 {
+                (tone, part.to_owned())
+            } else {
+                (Tone::Accent, format!("`{part}`"))
+            });
+        }
+        line
+    }
+
+    /// The cells of an item's row: its name, its old version, and its new version with any marks.
+    pub fn item(item: &Item) -> Vec<Line> {
+        let (name, new) =
+            if item.counts() { (Tone::Plain, Tone::Good) } else { (Tone::Faint, Tone::Faint) };
+        let mut rest = match (&item.from, &item.to) {
+            (Some(_), Some(to)) => Line::new(Tone::Faint, "→").then(new, to),
+            (None, Some(to)) => Line::new(Tone::Faint, "+").then(new, to),
+            (_, None) => Line::default(),
+        };
+        for (marked, tone, mark) in [
+            (item.security, Tone::Bad, "security"),
+            (item.major && !item.held, Tone::Warn, "major"),
+            (item.kind == Kind::Removal, Tone::Bad, "removed"),
+            (item.kind == Kind::Downgrade, Tone::Warn, "downgrade"),
+            (item.kind == Kind::Missing, Tone::Warn, "missing"),
+        ] {
+            if marked {
+                rest = rest.then(tone, mark);
+            }
+        }
+        if let Some(reason) = &item.reason {
+            rest =
+                rest.prose(if item.kind == Kind::Failed { Tone::Bad } else { Tone::Faint }, reason);
+        }
+        vec![
+            Line::new(name, &item.name),
+            Line::new(Tone::Faint, item.from.as_deref().unwrap_or("")),
+            rest,
+        ]
+    }
+
+    /// `5 min ago`
+    pub fn ago(then: Timestamp) -> String {
+        match Timestamp::now().duration_since(then).as_mins() {
+            ..1 => "just now".to_owned(),
+            minutes @ ..60 => format!("{minutes} min ago"),
+            minutes @ ..2880 => format!("{} h ago", minutes / 60),
+            minutes => format!("{} days ago", minutes / 1440),
+        }
+    }
+}
+
+impl<T: Into<String>> From<T> for Line {
+    fn from(text: T) -> Self {
+        Line::new(Tone::Plain, text)
+    }
+}
+
+#[derive(Debug)]
+pub enum Block {
+    Line(Line),
+    /// Rows whose cells line up.
+    Table(Vec<Vec<Line>>),
+    /// Lines that are neither wrapped nor styled.
+    Verbatim(String),
+    Gap,
+}
+
+/// What a command shows a person: blocks, each with its depth of indentation.
+#[derive(Debug, Default)]
+pub struct Page {
+    pub blocks: Vec<(usize, Block)>,
+    depth: usize,
+}
+
+impl Page {
+    pub fn line(&mut self, line: impl Into<Line>) {
+        self.blocks.push((self.depth, Block::Line(line.into())));
+    }
+
+    pub fn table(&mut self, rows: impl IntoIterator<Item = Vec<Line>>) {
+        self.blocks.push((self.depth, Block::Table(rows.into_iter().collect())));
+    }
+
+    /// Text that may be copied or piped on, such as a path or a log.
+    pub fn verbatim(&mut self, text: impl Into<String>) {
+        self.blocks.push((0, Block::Verbatim(text.into())));
+    }
+
+    /// A blank line, unless the page is empty or already ends in one.
+    pub fn gap(&mut self) {
+        if self.blocks.last().is_some_and(|(_, block)| !matches!(block, Block::Gap)) {
+            self.blocks.push((0, Block::Gap));
+        }
+    }
+
+    pub fn indented(&mut self, fill: impl FnOnce(&mut Page)) {
+        self.depth += 1;
+        fill(self);
+        self.depth -= 1;
+    }
+}

@@ -1,0 +1,285 @@
+//! The one door for child processes.
+
+mod capture;
+mod child;
+mod root;
+mod stream;
+mod terminal;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use dot_status::text::{printable, shorten};
+
+use crate::{Code, Context, Error, OrFail, Period, Progress, Result};
+use child::Tie;
+
+/// A program to run. Arguments are passed as they are, never through a shell.
+///
+/// Unless it is [attended](Program::attended), it starts at home with no terminal, no input, no
+/// askpass helper and none of our descriptors.
+#[derive(Clone)]
+#[must_use]
+pub struct Program<'a> {
+    context: Context<'a>,
+    name: OsString,
+    args: Vec<OsString>,
+    env: Vec<(OsString, OsString)>,
+    folder: Option<PathBuf>,
+    good_codes: &'static [i32],
+    label: Option<String>,
+    keeps_locale: bool,
+    /// What it needs root for.
+    root: Option<String>,
+    /// What it needs the terminal for.
+    attended: Option<String>,
+    /// Set if it may be stopped: how long it may run.
+    limit: Option<Duration>,
+}
+
+/// How a program ended.
+#[derive(Debug)]
+pub struct Exit {
+    /// For a streamed program, the last lines of both its outputs.
+    pub stdout: String,
+    pub stderr: String,
+    status: ExitStatus,
+    label: String,
+}
+
+impl<'a> Program<'a> {
+    pub(crate) fn new(context: Context<'a>, name: &OsStr) -> Self {
+        Program {
+            context,
+            name: name.to_owned(),
+            args: Vec::new(),
+            env: Vec::new(),
+            folder: None,
+            good_codes: &[0],
+            label: None,
+            keeps_locale: false,
+            root: None,
+            attended: None,
+            limit: None,
+        }
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().to_owned(), value.as_ref().to_owned()));
+        self
+    }
+
+    pub fn inside(self, folder: impl Into<PathBuf>) -> Self {
+        Program { folder: Some(folder.into()), ..self }
+    }
+
+    /// The exit codes that are not a failure. With none, every exit is left for the caller to judge.
+    pub fn accept(self, codes: &'static [i32]) -> Self {
+        Program { good_codes: codes, ..self }
+    }
+
+    /// What errors call it, in place of its name.
+    pub fn called(self, label: impl Into<String>) -> Self {
+        Program { label: Some(label.into()), ..self }
+    }
+
+    /// Leaves the person's language in force, for output that nothing parses.
+    pub fn in_own_locale(self) -> Self {
+        Program { keeps_locale: true, ..self }
+    }
+
+    /// Runs it through sudo or doas unless we are root. `why` completes "needs root to …".
+    /// Where nobody can give a password, it fails with [`Code::NeedsYou`].
+    pub fn as_root(self, why: impl Into<String>) -> Self {
+        Program { root: Some(why.into()), ..self }
+    }
+
+    /// Gives it the terminal, after showing `why`, if a person is there.
+    pub fn attended(self, why: impl Into<String>) -> Self {
+        Program { attended: Some(why.into()), ..self }
+    }
+
+    /// Lets Ctrl-C reach it, and stops it after `limit`. Without this a streamed program counts as
+    /// a package transaction, and is never signalled.
+    pub fn interruptible(self, limit: Duration) -> Self {
+        Program { limit: Some(limit), ..self }
+    }
+
+    /// Runs a program that only looks, and returns what it printed. It is stopped by a cancel, by
+    /// the deadline of [`Cx::within`](crate::Cx::within) or a minute, and by printing too much.
+    pub fn read(self) -> Result<Exit> {
+        self.judge(capture::run(&self)?)
+    }
+
+    /// Runs a program that changes something, and passes on its lines as they come.
+    pub fn stream<U>(self, progress: &Progress<'_, U>) -> Result<Exit> {
+        self.follow(&mut |line| progress.line(line))
+    }
+
+    /// Runs a program that changes something, and keeps only its last lines.
+    pub fn run(self) -> Result<Exit> {
+        self.follow(&mut |_| {})
+    }
+
+    /// Starts a program that outlives this one, and does not wait for it.
+    pub fn detach(self) -> Result<()> {
+        let mut command = self.command(Tie::Free)?;
+        let mut child =
+            command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().or_fail(self.starting())?;
+        // A server lives long enough for its children to need reaping.
+        std::thread::spawn(move || child.wait());
+        Ok(())
+    }
+
+    /// Runs a program that changes something, and hands `each_line` its lines as they come.
+    pub fn follow(self, each_line: &mut dyn FnMut(&str)) -> Result<Exit> {
+        self.context.cancel().checkpoint()?;
+        let (program, tie) = root::elevate(self)?;
+        let exit = match (&program.attended, program.context.session.frontend.person()) {
+            (Some(why), Some(person)) => terminal::run(&program, person, why)?,
+            _ => stream::run(&program, tie, each_line)?,
+        };
+        program.judge(exit)
+    }
+
+    fn judge(&self, exit: Exit) -> Result<Exit> {
+        let good = |code| self.good_codes.is_empty() || self.good_codes.contains(&code);
+        if exit.code().is_some_and(good) {
+            return Ok(exit);
+        }
+        if exit.code().is_none() || self.limit.is_some() {
+            self.context.cancel().checkpoint()?;
+        }
+        Err(exit.error())
+    }
+
+    fn label(&self) -> String {
+        let name = || {
+            std::path::Path::new(&self.name)
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
+        self.label.clone().unwrap_or_else(name)
+    }
+
+    fn starting(&self) -> String {
+        format!("start {}", self.label())
+    }
+
+    fn locate(&self) -> Result<PathBuf> {
+        let absent = || {
+            Error::new(Code::NotFound, format!("`{}` is not on PATH", self.name.to_string_lossy()))
+        };
+        self.context.find(&self.name).ok_or_else(absent)
+    }
+
+    fn timed_out(&self, limit: Duration) -> Error {
+        Error::new(Code::Timeout, format!("{} timed out after {}", self.label(), Period(limit)))
+    }
+
+    fn exit(&self, status: ExitStatus, stdout: String, stderr: String) -> Exit {
+        Exit { stdout, stderr, status, label: self.label() }
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "this is the door")]
+    fn command(&self, tie: Tie) -> Result<Command> {
+        let mut command = Command::new(self.locate()?);
+        command
+            .args(&self.args)
+            .current_dir(self.folder.as_ref().unwrap_or(&self.context.dirs().home));
+        command.envs(self.context.search_path().map(|path| ("PATH", path)));
+        // Set when we run from a git hook, where they would point every git at that one repo.
+        for name in
+            ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"]
+        {
+            command.env_remove(name);
+        }
+        if tie != Tie::Foreground {
+            command.stdin(Stdio::null()).env_remove("SUDO_ASKPASS").env_remove("SSH_ASKPASS");
+            command.envs([
+                ("SSH_ASKPASS_REQUIRE", "never"),
+                ("GIT_ASKPASS", ""),
+                ("GIT_TERMINAL_PROMPT", "0"),
+            ]);
+            command.envs([("GCM_INTERACTIVE", "never"), ("NO_COLOR", "1")]);
+            command.env_remove("FORCE_COLOR").env_remove("CLICOLOR_FORCE");
+            if !self.keeps_locale {
+                command.env("LC_ALL", "C").env_remove("LANGUAGE");
+            }
+        }
+        command.envs(self.env.iter().map(|(name, value)| (name, value)));
+        child::tie(&mut command, tie);
+        Ok(command)
+    }
+}
+
+impl Exit {
+    /// `None` if a signal ended it.
+    pub fn code(&self) -> Option<i32> {
+        self.status.code()
+    }
+
+    pub fn success(&self) -> Result<()> {
+        if self.status.success() { Ok(()) } else { Err(self.error()) }
+    }
+
+    /// This exit as a failure, quoting the line that best says why.
+    pub fn error(&self) -> Error {
+        let lines = || {
+            self.stderr
+                .lines()
+                .chain(self.stdout.lines())
+                .map(str::trim)
+                .filter(|line| !line.is_empty())
+        };
+        let complains = |line: &&str| {
+            let start = line.chars().take(12).collect::<String>().to_lowercase();
+            start.starts_with("e: ") || start.contains("error") || start.contains("fatal")
+        };
+        let said = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
+        let why = lines().find(complains).or_else(|| said.trim().lines().next_back());
+        let how = match (self.code(), self.status.signal()) {
+            (Some(code), _) => format!("exited with {code}"),
+            (None, signal) => format!("was ended by signal {}", signal.unwrap_or_default()),
+        };
+        let mut error = Error::failed(match why {
+            Some(why) => format!("{} {how}: {}", self.label, printable(why)),
+            None => format!("{} {how}", self.label),
+        });
+        // Cut after credentials are hidden, or half of one could stay.
+        error.message = shorten(&error.message, 300).into_owned();
+        error
+    }
+
+    /// This exit as output that could not be understood, quoting `sample`.
+    pub fn nonsense(&self, sample: &str) -> Error {
+        let sample = dot_status::text::redact(sample.trim().lines().next().unwrap_or_default());
+        Error::failed(format!(
+            "cannot understand what {} printed: {:?}",
+            self.label,
+            shorten(&sample, 80)
+        ))
+    }
+
+    /// Its standard output as JSON.
+    pub fn json<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.stdout).map_err(|_| match self.code() {
+            Some(0) => self.nonsense(&self.stdout),
+            _ => self.error(),
+        })
+    }
+}

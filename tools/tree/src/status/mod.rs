@@ -1,0 +1,171 @@
+//! A system's status: its groups are checked into a cache, and the document is read from that.
+
+mod commands;
+mod overview;
+mod refresh;
+mod show;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use dot_status::{Cache, Document, Findings, Group, Wording};
+use jiff::{Timestamp, tz::TimeZone};
+
+pub(crate) use commands::commands;
+pub use overview::Overview;
+pub(crate) use refresh::Which;
+
+use crate::lock::Lock;
+use crate::{Code, Context, Cx, Error, Result, Settings};
+
+/// How a system finds out what needs the person.
+pub struct Status<C> {
+    pub wording: Wording,
+    /// How long a check stays good.
+    pub max_age: fn(&C) -> Duration,
+    /// Its groups, in the order to show them. This must be quick: the checks come later.
+    pub probes: fn(&Cx<C>) -> Vec<Probe<C>>,
+}
+
+type Check<C> = Box<dyn Fn(&Cx<C>) -> Result<Findings> + Send + Sync>;
+
+/// One group of a status document, and how to check it.
+pub struct Probe<C> {
+    id: String,
+    title: String,
+    means: Means<C>,
+}
+
+enum Means<C> {
+    Check(Check<C>),
+    Unchecked(String),
+    Absent(String),
+}
+
+impl<C> Probe<C> {
+    pub fn new(
+        id: &str,
+        title: &str,
+        check: impl Fn(&Cx<C>) -> Result<Findings> + Send + Sync + 'static,
+    ) -> Self {
+        Probe { id: id.to_owned(), title: title.to_owned(), means: Means::Check(Box::new(check)) }
+    }
+
+    /// A group that is there, but has no way to be checked.
+    pub fn unchecked(id: &str, title: &str, why: String) -> Self {
+        Probe { id: id.to_owned(), title: title.to_owned(), means: Means::Unchecked(why) }
+    }
+
+    /// A group that was not found. If it was seen before it shows as unchecked, since a bar or a
+    /// timer may only have a poorer `PATH`, until a check on a terminal confirms that it is gone.
+    pub fn absent(id: &str, title: &str, why: String) -> Self {
+        Probe { id: id.to_owned(), title: title.to_owned(), means: Means::Absent(why) }
+    }
+}
+
+/// A [`Status`] whatever its settings.
+pub(crate) trait Monitor: Send + Sync {
+    fn wording(&self) -> Wording;
+    fn max_age(&self, context: Context<'_>) -> Result<Duration>;
+    fn refresh(&self, context: Context<'_>, which: Which<'_>) -> Result<Cache>;
+}
+
+impl<C: Settings> Monitor for Status<C> {
+    fn wording(&self) -> Wording {
+        self.wording
+    }
+
+    fn max_age(&self, context: Context<'_>) -> Result<Duration> {
+        Ok((self.max_age)(context.typed()?.config))
+    }
+
+    fn refresh(&self, context: Context<'_>, which: Which<'_>) -> Result<Cache> {
+        refresh::run(self, &context.typed()?, which)
+    }
+}
+
+impl<'a> Context<'a> {
+    /// Checks these groups of the system's status now, in parallel, and returns them.
+    pub fn check_now(&self, ids: &[&str]) -> Result<Vec<Group>> {
+        let mut groups = self.monitor()?.refresh(*self, Which::These(ids))?.groups();
+        groups.retain(|group| ids.contains(&group.id.as_str()));
+        Ok(groups)
+    }
+
+    /// The system's status from its cache. If that is due, a refresh starts in the background.
+    fn read_status(&self) -> Result<Document> {
+        let monitor = self.monitor()?;
+        let cache = Cache::load(&self.status_file("json"));
+        let max_age = match monitor.max_age(*self) {
+            Ok(max_age) => max_age,
+            Err(broken) => return self.broken_config_document(cache, &broken),
+        };
+        let Some(cache) = cache else {
+            let first = Context { asked: self.attended(), ..*self };
+            return self.document(&monitor.refresh(first, Which::Due)?);
+        };
+        if cache.is_due(Timestamp::now(), max_age) && !self.is_being_refreshed() {
+            // What is cached is still worth showing if this cannot start.
+            let _ = self.tool().executable().and_then(|this| {
+                self.program(this)
+                    .args([self.system.name, "refresh", "--background"])
+                    .in_own_locale()
+                    .detach()
+            });
+        }
+        self.document(&cache)
+    }
+
+    /// A change counts too: it refreshes when it ends.
+    fn is_being_refreshed(&self) -> bool {
+        Lock::is_held(&self.status_file("lock")) || Lock::is_held(&self.change_lock())
+    }
+
+    fn document(&self, cache: &Cache) -> Result<Document> {
+        let (monitor, now) = (self.monitor()?, Timestamp::now());
+        let quiet = self
+            .whole_config()?
+            .quiet_hours()
+            .is_some_and(|hours| hours.contain(now, &TimeZone::system()));
+        let document =
+            Document::new(self.system.name, monitor.wording(), cache.groups(), quiet, now);
+        Ok(Document { stale: cache.is_stale(now, monitor.max_age(*self)?), ..document })
+    }
+
+    fn broken_config_document(&self, cache: Option<Cache>, broken: &Error) -> Result<Document> {
+        let why = format!("{broken}; {}", broken.hint.as_deref().unwrap_or_default());
+        let mut groups = vec![Group::new(Group::CONFIG, "config", Vec::new()).failed(&why)];
+        groups.extend(cache.unwrap_or_default().groups());
+        let document = Document::new(
+            self.system.name,
+            self.monitor()?.wording(),
+            groups,
+            false,
+            Timestamp::now(),
+        );
+        Ok(Document { stale: true, ..document })
+    }
+
+    pub(crate) fn monitor(&self) -> Result<&'a dyn Monitor> {
+        let none = || Error::new(Code::Internal, format!("{} has no status", self.system.name));
+        self.system.monitor.as_deref().ok_or_else(none)
+    }
+
+    fn status_file(&self, extension: &str) -> PathBuf {
+        self.dirs().cache(format!("status/{}.{extension}", self.system.name))
+    }
+
+    /// A file that every check of the group watches, as it would a package database.
+    fn change_marker(&self, group: &str) -> PathBuf {
+        self.status_file(&format!("{}.changed", group.replace('/', "_")))
+    }
+
+    /// Makes what is known of a group stale, and what is being found out about it void.
+    pub(crate) fn mark_changed(&self, group: &str) {
+        if self.system.monitor.is_some() {
+            // Without a status folder there is no cache to go stale.
+            let marker = std::fs::File::create(self.change_marker(group));
+            let _ = marker.and_then(|marker| marker.set_modified(std::time::SystemTime::now()));
+        }
+    }
+}

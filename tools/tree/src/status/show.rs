@@ -1,0 +1,98 @@
+//! A status document for people.
+
+use dot_status::text::counted;
+use dot_status::{Document, Group, State, Wording};
+
+use super::overview::Voice;
+use crate::{Line, Page, Tone};
+
+pub(super) fn document(page: &mut Page, document: &Document, voices: &[Voice]) {
+    let mut all_clear = Vec::new();
+    for voice in voices {
+        for group in voice.groups(document) {
+            if group.state == State::Current && group.items.is_empty() {
+                all_clear.push(group.title.as_str());
+            } else {
+                show_group(page, group, voice.wording);
+                page.gap();
+            }
+        }
+    }
+    if !all_clear.is_empty() && all_clear.len() < document.groups.len() {
+        page.line(Line::new(Tone::Good, "✓").then(Tone::Plain, all_clear.join(", ")));
+        page.gap();
+    }
+    page.line(verdict(document, voices));
+}
+
+impl Voice {
+    fn groups<'a>(&self, document: &'a Document) -> impl Iterator<Item = &'a Group> {
+        document
+            .groups
+            .iter()
+            .filter(|group| group.system.as_ref().is_none_or(|system| system == self.system))
+    }
+}
+
+fn show_group(page: &mut Page, group: &Group, wording: Wording) {
+    let (tone, mark) = match group.state {
+        State::Current => (Tone::Good, "✓"),
+        State::Pending => (Tone::Warn, "●"),
+        State::Failed => (Tone::Bad, "✗"),
+        State::Unchecked => (Tone::Faint, "?"),
+    };
+    let mut heading = Line::new(tone, mark).then(Tone::Strong, &group.title);
+    if group.count() > 0 {
+        heading = heading.then(Tone::Faint, counted(group.count(), wording.one, wording.many));
+    }
+    // An item that failed by itself says why on its own row.
+    let error = group.error.as_ref().filter(|_| !group.fresh || group.items.is_empty());
+    if let Some(checked) = group.checked_at.filter(|_| error.is_some()) {
+        heading = heading.then(Tone::Faint, format!("(last checked {})", Line::ago(checked)));
+    }
+    page.line(heading);
+    page.indented(|page| {
+        if let Some(error) = error {
+            page.line(Line::default().prose(tone, error));
+        }
+        let (counted, listed): (Vec<_>, Vec<_>) =
+            group.items.iter().partition(|item| item.counts());
+        page.table(counted.into_iter().chain(listed).map(Line::item));
+    });
+}
+
+fn verdict(document: &Document, voices: &[Voice]) -> Line {
+    let unknown = document
+        .groups
+        .iter()
+        .filter(|group| matches!(group.state, State::Failed | State::Unchecked));
+    let unknown: Vec<&str> = unknown.map(|group| group.id.as_str()).collect();
+    let mut line = match voices {
+        _ if document.groups.is_empty() => Line::from("Found nothing to check."),
+        _ if document.count > 0 || !unknown.is_empty() => Line::default(),
+        [only] => Line::new(Tone::Good, "✓").then(Tone::Plain, format!("{}.", only.wording.none)),
+        _ => Line::new(Tone::Good, "✓").then(Tone::Plain, "Nothing needs you."),
+    };
+    for voice in voices {
+        let count: usize = voice.groups(document).map(Group::count).sum();
+        if count > 0 {
+            line = line.then(
+                Tone::Strong,
+                format!("{}.", counted(count, voice.wording.one, voice.wording.many)),
+            );
+            if let Some(remedy) = &voice.remedy {
+                line = line.prose(Tone::Plain, &format!("Run `{remedy}`."));
+            }
+        }
+    }
+    if !unknown.is_empty() {
+        line = line.then(Tone::Warn, format!("Could not check {}.", unknown.join(", ")));
+    }
+    match document.checked_at.map(Line::ago) {
+        Some(ago) if document.stale => {
+            line.then(Tone::Faint, format!("Checked {ago}; may be stale."))
+        }
+        Some(ago) => line.then(Tone::Faint, format!("Checked {ago}.")),
+        None => line,
+    }
+}

@@ -1,0 +1,140 @@
+//! Reading what was done.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Row};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Json, Store, Tables};
+use crate::lock::Lock;
+use crate::{Code, Error, Result, StepReport};
+
+pub(super) const TABLES: Tables = Tables {
+    owner: "history",
+    migrations: &["
+        CREATE TABLE runs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            command TEXT NOT NULL,
+            line TEXT NOT NULL,
+            origin TEXT NOT NULL,
+            state TEXT NOT NULL,
+            error TEXT,
+            started_at INTEGER NOT NULL,
+            ended_at INTEGER
+        );
+        CREATE TABLE steps (
+            run INTEGER NOT NULL REFERENCES runs,
+            number INTEGER NOT NULL,
+            id TEXT NOT NULL,
+            report TEXT NOT NULL,
+            PRIMARY KEY (run, number)
+        );
+        CREATE TABLE subjects (
+            subject TEXT NOT NULL COLLATE NOCASE,
+            run INTEGER NOT NULL REFERENCES runs,
+            PRIMARY KEY (subject, run)
+        ) WITHOUT ROWID;
+        CREATE TABLE undo (
+            id INTEGER PRIMARY KEY,
+            run INTEGER NOT NULL REFERENCES runs,
+            step TEXT NOT NULL,
+            item TEXT NOT NULL,
+            data TEXT NOT NULL
+        );
+        CREATE INDEX undo_by_step ON undo (run, step);
+    "],
+};
+
+/// One call that changed something, tried to, or was refused.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunRecord {
+    pub id: i64,
+    /// The command's id.
+    pub command: String,
+    /// The call as a person would type it.
+    pub line: String,
+    /// Who made the call.
+    pub origin: String,
+    pub state: RunState,
+    pub error: Option<String>,
+    #[schemars(with = "String")]
+    pub started_at: Timestamp,
+    #[schemars(with = "Option<String>")]
+    pub ended_at: Option<Timestamp>,
+    pub steps: Vec<StepReport>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum RunState {
+    Running,
+    Done,
+    Failed,
+    Interrupted,
+    Refused,
+}
+
+impl RunState {
+    pub(crate) fn after(error: Option<&Error>) -> Self {
+        match error.map(|error| error.code) {
+            None => RunState::Done,
+            Some(Code::Interrupted) => RunState::Interrupted,
+            Some(_) => RunState::Failed,
+        }
+    }
+}
+
+/// Which runs to read, newest first.
+#[derive(Debug, Default)]
+pub struct Filter<'a> {
+    /// The id of an item, a step or a command, or an item's name.
+    pub subject: Option<&'a str>,
+    /// Only runs with a lower number.
+    pub before: Option<i64>,
+    pub limit: u32,
+}
+
+impl Store {
+    pub fn runs(&self, filter: &Filter<'_>) -> Result<Vec<RunRecord>> {
+        let ids = match filter.subject {
+            Some(_) => {
+                "SELECT run FROM subjects WHERE subject = ?3 AND run < ?1 ORDER BY run DESC LIMIT ?2"
+            }
+            None => "SELECT id FROM runs WHERE ?3 IS NULL AND id < ?1 ORDER BY id DESC LIMIT ?2",
+        };
+        self.read(|db| {
+            let mut query =
+                db.prepare(&format!("SELECT * FROM runs WHERE id IN ({ids}) ORDER BY id DESC"))?;
+            let bounds = (filter.before.unwrap_or(i64::MAX), filter.limit, filter.subject);
+            query.query_map(bounds, |row| self.record(db, row))?.collect()
+        })
+    }
+
+    fn record(&self, db: &Connection, row: &Row<'_>) -> rusqlite::Result<RunRecord> {
+        let id = row.get("id")?;
+        let time = |second: i64| Timestamp::from_second(second).unwrap_or_default();
+        let state = match row.get::<_, Json<RunState>>("state")?.0 {
+            RunState::Running if !Lock::is_held(&self.pulse(id)) => RunState::Interrupted,
+            state => state,
+        };
+        let mut steps = db.prepare("SELECT report FROM steps WHERE run = ? ORDER BY number")?;
+        let steps = steps.query_map([id], |row| Ok(row.get::<_, Json<StepReport>>(0)?.0))?;
+        Ok(RunRecord {
+            id,
+            command: row.get("command")?,
+            line: row.get("line")?,
+            origin: row.get("origin")?,
+            state,
+            error: row.get("error")?,
+            started_at: time(row.get("started_at")?),
+            ended_at: row.get::<_, Option<i64>>("ended_at")?.map(time),
+            steps: steps.collect::<rusqlite::Result<_>>()?,
+        })
+    }
+
+    /// The file that a run keeps locked for as long as its process lives.
+    pub(super) fn pulse(&self, run: i64) -> std::path::PathBuf {
+        self.dirs.state(format!("locks/run-{run}"))
+    }
+}

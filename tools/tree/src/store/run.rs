@@ -1,0 +1,103 @@
+//! Writing history as a run goes, so that a kill loses at most the step in hand.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use rusqlite::Connection;
+use serde::Serialize;
+
+use super::{Json, RunState, Store};
+use crate::lock::Lock;
+use crate::{Context, Error, Result, StepReport};
+
+/// How many runs keep their logs.
+const LOGS_KEPT: i64 = 500;
+
+pub(crate) struct Run<'a> {
+    pub(crate) id: i64,
+    store: &'a Store,
+    _pulse: Option<Lock>,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn begin(context: Context<'a>) -> Result<Self> {
+        let (store, call) = (context.store()?, context.call());
+        let (id, pulse) = store.write(|db| {
+            db.execute(
+                "INSERT INTO runs (command, line, origin, state, started_at) VALUES (?, ?, ?, ?, ?)",
+                (&call.command, context.command_line(), call.origin.to_string(), Json(RunState::Running), now()),
+            )?;
+            let id = db.last_insert_rowid();
+            index(db, id, [call.command.as_str(), context.system.name])?;
+            // Locked before the row can be seen, or a reader would take the run for dead.
+            Ok((id, Lock::try_take(&store.pulse(id))))
+        })?;
+        let _ = std::fs::remove_dir_all(store.dirs.state(format!("logs/{}", id - LOGS_KEPT)));
+        Ok(Run { id, store, _pulse: pulse? })
+    }
+
+    pub(crate) fn log_path(&self, step: &str) -> PathBuf {
+        let name = step.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_");
+        self.store.dirs.state(format!("logs/{}/{name}.log", self.id))
+    }
+
+    pub(crate) fn record_undo<U: Serialize>(
+        &self,
+        step: &str,
+        records: impl Iterator<Item = (String, U)>,
+    ) -> Result<()> {
+        self.store.write(|db| {
+            let mut insert =
+                db.prepare("INSERT INTO undo (run, step, item, data) VALUES (?, ?, ?, ?)")?;
+            for (item, data) in records {
+                insert.execute((self.id, step, item, Json(data)))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Stores how a step ended. If what changed was read back in full, the undo records of the
+    /// items that did not change are dropped.
+    pub(crate) fn record_step(
+        &self,
+        number: usize,
+        report: &StepReport,
+        read_back: bool,
+    ) -> Result<()> {
+        self.store.write(|db| {
+            db.execute("INSERT INTO steps VALUES (?, ?, ?, ?)", (self.id, number as i64, &report.id, Json(report)))?;
+            let items = report.items.iter().chain(&report.left).flat_map(|item| [item.id.as_str(), &item.name]);
+            index(db, self.id, items.chain([report.id.as_str()]))?;
+            if read_back {
+                let changed: Vec<&str> = report.items.iter().map(|item| item.id.as_str()).collect();
+                db.execute(
+                    "DELETE FROM undo WHERE run = ? AND step = ? AND item NOT IN (SELECT value FROM json_each(?))",
+                    (self.id, &report.id, Json(changed)),
+                )?;
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn end(self, state: RunState, error: Option<&Error>) -> Result<()> {
+        let ending = (Json(state), error.map(|error| &error.message), now(), self.id);
+        self.store.write(|db| {
+            db.execute("UPDATE runs SET state = ?, error = ?, ended_at = ? WHERE id = ?", ending)
+        })?;
+        let _ = std::fs::remove_file(self.store.pulse(self.id));
+        Ok(())
+    }
+}
+
+fn index<'a>(
+    db: &Connection,
+    run: i64,
+    subjects: impl IntoIterator<Item = &'a str>,
+) -> rusqlite::Result<()> {
+    let mut insert = db.prepare("INSERT OR IGNORE INTO subjects VALUES (?, ?)")?;
+    subjects.into_iter().try_for_each(|subject| insert.execute((subject, run)).map(drop))
+}
+
+fn now() -> i64 {
+    Timestamp::now().as_second()
+}

@@ -1,0 +1,145 @@
+//! Systems, and the tool that mounts them.
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::config::{SectionReader, read_section};
+use crate::status::Monitor;
+use crate::{Code, Command, Context, Cx, Dirs, Error, Leaf, OrFail, Result, Settings, Status};
+
+type Condition = Box<dyn Fn(Context<'_>) -> Result<()> + Send + Sync>;
+
+/// A group of commands that share a name and a config section `C`.
+pub struct System<C> {
+    branch: Branch,
+    leaves: Vec<Leaf>,
+    settings: PhantomData<C>,
+}
+
+/// A mounted [`System`].
+pub struct Branch {
+    /// Empty for commands that stand directly under the tool.
+    pub name: &'static str,
+    pub about: &'static str,
+    pub(crate) section: Option<SectionReader>,
+    pub(crate) monitor: Option<Box<dyn Monitor>>,
+    pub(crate) condition: Option<Condition>,
+}
+
+impl<C: Settings> System<C> {
+    pub fn new(name: &'static str, about: &'static str) -> Self {
+        let has_section = TypeId::of::<C>() != TypeId::of::<()>();
+        let section = has_section.then_some(read_section::<C> as SectionReader);
+        let branch = Branch { name, about, section, monitor: None, condition: None };
+        System { branch, leaves: Vec::new(), settings: PhantomData }
+    }
+
+    pub fn command(mut self, command: Command<C>) -> Self {
+        self.leaves.push(command.leaf);
+        self
+    }
+
+    /// Gives the system a status document, and the commands `status` and `refresh`.
+    pub fn status(mut self, status: Status<C>) -> Self {
+        self.branch.monitor = Some(Box::new(status));
+        self.leaves.extend(crate::status::commands());
+        self
+    }
+
+    /// Refuses every command, with the reason, while `condition` fails.
+    pub fn enabled(mut self, condition: fn(&Cx<C>) -> Result<()>) -> Self {
+        self.branch.condition = Some(Box::new(move |context| {
+            let name = context.system.name;
+            condition(&context.typed()?).map_err(|why| Error {
+                code: Code::Disabled,
+                message: format!("{name} is disabled: {why}"),
+                ..why
+            })
+        }));
+        self
+    }
+}
+
+impl System<()> {
+    /// Commands that stand directly under the tool, such as `history`.
+    pub fn root() -> Self {
+        System::new("", "")
+    }
+}
+
+/// A program made of systems.
+pub struct Tool {
+    /// Also names its config, state and cache folders.
+    pub name: &'static str,
+    pub version: &'static str,
+    pub about: &'static str,
+    systems: Vec<Branch>,
+    leaves: Vec<Leaf>,
+    executable: OnceLock<Result<PathBuf>>,
+}
+
+impl Tool {
+    pub fn new(name: &'static str, version: &'static str, about: &'static str) -> Self {
+        Tool {
+            name,
+            version,
+            about,
+            systems: Vec::new(),
+            leaves: Vec::new(),
+            executable: OnceLock::new(),
+        }
+    }
+
+    pub fn mount<C>(mut self, system: System<C>) -> Self {
+        for mut leaf in system.leaves {
+            leaf.system = self.systems.len();
+            if !system.branch.name.is_empty() {
+                leaf.id = format!("{}.{}", system.branch.name, leaf.id);
+            }
+            self.leaves.push(leaf);
+        }
+        self.systems.push(system.branch);
+        self
+    }
+
+    pub fn systems(&self) -> &[Branch] {
+        &self.systems
+    }
+
+    pub fn system_of(&self, leaf: &Leaf) -> &Branch {
+        &self.systems[leaf.system]
+    }
+
+    pub fn commands(&self) -> &[Leaf] {
+        &self.leaves
+    }
+
+    pub fn command(&self, id: &str) -> Result<&Leaf> {
+        self.leaves.iter().find(|leaf| leaf.id == id).ok_or_else(|| {
+            let ids = self.leaves.iter().map(|leaf| leaf.id.as_str());
+            Error::new(Code::NotFound, format!("there is no command `{id}`")).suggest(id, ids)
+        })
+    }
+
+    pub fn dirs(&self) -> Result<Dirs> {
+        Dirs::of(self.name)
+    }
+
+    /// This program by the absolute path it was started as. Links are left unresolved, since a
+    /// link outlives the version that it points to.
+    pub fn executable(&self) -> Result<&Path> {
+        let find = || {
+            let real = std::env::current_exe()
+                .and_then(|path| path.canonicalize())
+                .or_fail("find this program")?;
+            let typed = std::env::args_os().next().and_then(|word| which::which(word).ok());
+            let typed = typed.and_then(|path| std::path::absolute(path).ok());
+            Ok(typed
+                .filter(|path| path.canonicalize().is_ok_and(|path| path == real))
+                .unwrap_or(real))
+        };
+        self.executable.get_or_init(find).as_deref().map_err(Clone::clone)
+    }
+}

@@ -1,0 +1,194 @@
+use dot_tree::{Access, Change, Code, Command, Error, Group, Item, Kind, Result, Scope, Task};
+
+use crate::config::same;
+use crate::source::{Before, Presence, Progress, Source, Step};
+use crate::{Config, Cx, sources};
+
+/// Update everything that is out of date, or what you name
+///
+/// Checks first. System packages go first, then runtimes, then the rest in parallel.
+#[derive(clap::Args)]
+struct Apply {
+    /// What to update: a group such as `npm`, or one item such as `npm:typescript`
+    #[arg(value_name = "GROUP[:NAME]")]
+    targets: Vec<String>,
+}
+
+pub(crate) fn command() -> Command<Config> {
+    Command::change::<Apply>("apply", Access::Write)
+        .long()
+        .alias("up")
+        .example("--check")
+        .example("apt npm:typescript")
+}
+
+impl Change<Config> for Apply {
+    type Work = ();
+    type Undo = Before;
+
+    const NOTHING_TO_DO: &str = "Everything is up to date";
+
+    fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
+        let mut sources = Vec::new();
+        for (group, _) in self.targets() {
+            sources.push(usable(cx, group)?);
+        }
+        if sources.is_empty() {
+            sources.extend(
+                sources::enabled(cx.config)
+                    .filter(|source| !matches!(source.presence(cx), Presence::Absent(_))),
+            );
+        }
+        let ids: Vec<_> = sources.iter().map(|source| source.about().id).collect();
+        let (steps, groups) = self.steps(cx, &ids.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+        for (group, name) in self.targets() {
+            if let (Some(name), Some(group)) =
+                (name, groups.iter().find(|found| same(&found.id, group)))
+            {
+                expect_pending(group, name)?;
+            }
+        }
+        Ok(steps)
+    }
+
+    fn replan(&self, cx: &Cx, ids: &[&str]) -> Result<Vec<Step>> {
+        Ok(self.steps(cx, ids)?.0)
+    }
+
+    fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
+        usable(cx, &step.id)?.apply(cx, step, progress)
+    }
+}
+
+impl Apply {
+    fn targets(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.targets.iter().map(|target| {
+            target
+                .split_once(':')
+                .map_or((target.as_str(), None), |(group, name)| (group, Some(name)))
+        })
+    }
+
+    /// The items named in a group, or `None` if all of it is wanted.
+    fn names_in(&self, id: &str) -> Option<Vec<&str>> {
+        let names: Option<Vec<&str>> =
+            self.targets().filter(|(group, _)| same(group, id)).map(|(_, name)| name).collect();
+        names.filter(|names| !names.is_empty())
+    }
+
+    /// A step for each of the sources `ids`, and the checks that they rest on.
+    fn steps(&self, cx: &Cx, ids: &[&str]) -> Result<(Vec<Step>, Vec<Group>)> {
+        let sources: Vec<_> = sources::enabled(cx.config)
+            .filter(|source| ids.contains(&source.about().id.as_ref()))
+            .collect();
+        if let Some(whole) = sources
+            .iter()
+            .map(|source| source.about())
+            .find(|about| !about.divisible && self.names_in(&about.id).is_some())
+        {
+            let refusal = Error::usage(format!("{} is updated whole or not at all", whole.id));
+            return Err(refusal.hint(format!("run `{} up {}`", cx.tool().name, whole.id)));
+        }
+        // Even by force, a single item can only be found by a check.
+        let checked: Vec<&str> = ids
+            .iter()
+            .copied()
+            .filter(|id| !cx.call().force || self.names_in(id).is_some())
+            .collect();
+        let groups = if cx.call().force && checked.is_empty() {
+            Vec::new()
+        } else {
+            cx.check_now(&checked)?
+        };
+        let step = |source: &dyn Source| {
+            self.step(cx, source, groups.iter().find(|group| group.id == source.about().id))
+        };
+        Ok((sources.iter().map(AsRef::as_ref).map(step).collect(), groups))
+    }
+
+    fn step(&self, cx: &Cx, source: &dyn Source, group: Option<&Group>) -> Step {
+        let about = source.about();
+        let mut step = Step {
+            stage: about.stage as u8,
+            attended: about.attended,
+            divisible: about.divisible,
+            volatile: about.volatile,
+            named: !self.targets.is_empty(),
+            retry: Some(format!("{} up {}", cx.tool().name, about.id)),
+            ..Step::new(about.id, about.title, Vec::new())
+        };
+        let Some(group) = group.filter(|_| !matches!(source.presence(cx), Presence::Uncheckable))
+        else {
+            return Step { scope: Scope::Unchecked, ..step };
+        };
+        if !group.fresh {
+            return Step { problem: group.error.as_ref().map(Error::failed), ..step };
+        }
+
+        let names = self.names_in(&step.id);
+        let wanted = |item: &Item| {
+            names.as_ref().is_none_or(|names| names.iter().any(|name| same(name, &item.name)))
+        };
+        let retried =
+            |item: &Item| cx.attended() && !cx.call().check && source.person_can_help(item);
+        let (failed, pending): (Vec<&Item>, Vec<&Item>) = group
+            .items
+            .iter()
+            .filter(|item| !item.held)
+            .partition(|item| item.kind == Kind::Failed && !retried(item));
+        step.attended |= pending.iter().any(|item| item.kind == Kind::Failed);
+        step.tasks = pending
+            .into_iter()
+            .map(|item| Task { item: item.clone(), undoable: about.undoable, work: () })
+            .collect();
+        step.narrow(wanted);
+        step.problem =
+            Item::failures(failed.into_iter().filter(|item| wanted(item))).map(Error::failed);
+        if let Some(names) = names {
+            step.retry = Some(format!(
+                "{} up {}",
+                cx.tool().name,
+                names
+                    .iter()
+                    .map(|name| dot_tree::quote(&format!("{}:{name}", step.id)))
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            ));
+        }
+        step
+    }
+}
+
+/// The source called `id`, if it can be used here.
+fn usable(cx: &Cx, id: &str) -> Result<Box<dyn Source>> {
+    let Some(source) = sources::all(cx.config).find(|source| same(&source.about().id, id)) else {
+        let ids: Vec<_> = sources::all(cx.config).map(|source| source.about().id).collect();
+        return Err(Error::usage(format!("there is no group `{id}`"))
+            .suggest(id, ids.iter().map(AsRef::as_ref)));
+    };
+    let why = match source.presence(cx) {
+        Presence::Absent(why) => why,
+        _ if !cx.config.enables(id) => "the config leaves it out".to_owned(),
+        _ => return Ok(source),
+    };
+    Err(Error::new(Code::Disabled, format!("cannot update {id}: {why}"))
+        .hint(format!("see `{} updates sources`", cx.tool().name)))
+}
+
+fn expect_pending(group: &Group, name: &str) -> Result<()> {
+    let id = format!("{}:{name}", group.id);
+    match group.items.iter().find(|item| same(&item.name, name)) {
+        _ if !group.fresh => Ok(()),
+        Some(Item { held: true, reason, .. }) => Err(Error::failed(format!(
+            "{id} is left alone: {}",
+            reason.as_deref().unwrap_or("held")
+        ))),
+        Some(_) => Ok(()),
+        None => {
+            let pending =
+                group.items.iter().filter(|item| item.counts()).map(|item| item.id.as_str());
+            let error = Error::new(Code::NotFound, format!("{id} has no update"));
+            Err(error.hint(format!("nothing in {} has one", group.id)).suggest(&id, pending))
+        }
+    }
+}

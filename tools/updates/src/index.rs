@@ -1,0 +1,40 @@
+//! Private copies of a system manager's package index, so that checks need no root.
+
+use std::fs;
+use std::path::Path;
+
+use dot_tree::{Dirs, Result};
+
+use crate::Cx;
+
+/// Runs `work` on the private index folder of `source`.
+///
+/// A manager trusts the files that it finds there, and takes an emptied list for "no updates". So
+/// the folder starts afresh unless it is exactly as the last check left it.
+pub(crate) fn with_index<T>(
+    cx: &Cx,
+    source: &str,
+    work: impl FnOnce(&Path) -> Result<T>,
+) -> Result<T> {
+    let (folder, seal) = (
+        cx.dirs().cache(format!("index/{source}")),
+        cx.dirs().cache(format!("index/{source}.seal")),
+    );
+    if !fs::read_to_string(&seal).is_ok_and(|sealed| sealed == listing(&folder)) {
+        let _ = fs::remove_dir_all(&folder);
+    }
+    Dirs::create(&folder)?;
+    let result = work(&folder);
+    // Without a seal, the next check only takes longer.
+    let _ = fs::write(&seal, listing(&folder));
+    result
+}
+
+fn listing(folder: &Path) -> String {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let describe = |entry: walkdir::DirEntry| {
+        let file = entry.metadata().ok().filter(|file| file.is_file())?;
+        Some(format!("{:?} {} {:?}\n", entry.path(), file.len(), file.modified().ok()?))
+    };
+    entries.filter_map(describe).collect()
+}

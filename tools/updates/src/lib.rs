@@ -1,0 +1,42 @@
+//! What is out of date on this machine, and bringing it up to date.
+
+mod apply;
+mod config;
+mod index;
+mod list;
+mod manager;
+mod source;
+mod sources;
+mod transaction;
+mod version;
+
+use dot_tree::{Probe, Status, System, Wording};
+
+pub use config::Config;
+use source::Presence;
+
+type Cx<'a> = dot_tree::Cx<'a, Config>;
+
+pub fn system() -> System<Config> {
+    let wording = Wording { one: "update", many: "updates", none: "Everything is up to date" };
+    System::new("updates", "See what is out of date, and update it")
+        .status(Status { wording, max_age: |config: &Config| config.max_age.0, probes })
+        .command(list::command())
+        .command(apply::command())
+}
+
+fn probes(cx: &Cx) -> Vec<Probe<Config>> {
+    let probe = |source: Box<dyn source::Source>| {
+        let source::About { id, title, .. } = source.about();
+        match source.presence(cx) {
+            Presence::Found => {
+                Probe::new(&id, &title, move |cx| source::check(source.as_ref(), cx))
+            }
+            Presence::Uncheckable => {
+                Probe::unchecked(&id, &title, "it has no `check` command".to_owned())
+            }
+            Presence::Absent(why) => Probe::absent(&id, &title, why),
+        }
+    };
+    sources::enabled(cx.config).map(probe).collect()
+}

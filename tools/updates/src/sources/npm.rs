@@ -1,0 +1,191 @@
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use dot_tree::{Dirs, Error, Exit, Findings, Item, Program, Result};
+use rustix::fs::Access;
+use semver::Version;
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use crate::manager::{Manager, Upgrade, Versions};
+use crate::source::{About, Progress, Stage};
+use crate::{Cx, version};
+
+const ID: &str = "npm";
+
+pub(super) struct Npm;
+
+#[derive(Deserialize)]
+struct Outdated {
+    current: Option<Version>,
+    latest: Version,
+    location: PathBuf,
+}
+
+/// A registry's record of a package.
+#[derive(Deserialize)]
+struct Published {
+    name: String,
+    versions: HashMap<String, IgnoredAny>,
+}
+
+impl Manager for Npm {
+    const ABOUT: About = About::new(ID, "npm globals", Stage::Rest);
+    const PROGRAMS: &[&str] = &["npm"];
+    const IDENTITY: &str = r"^\d+\.\d+\.\d+\S*\s*$";
+
+    fn outdated(&self, cx: &Cx) -> Result<Findings> {
+        // With anything cached, npm answers from that when the registry is out of reach.
+        let cache = cx.dirs().cache("index/npm");
+        let _ = std::fs::remove_dir_all(&cache);
+        Dirs::create(&cache)?;
+        let exit = npm(cx)
+            .args([
+                "outdated",
+                "--json",
+                "--fetch-retries=0",
+                "--offline=false",
+                "--logs-max=0",
+                "--cache",
+            ])
+            .arg(&cache)
+            .accept(&[])
+            .read()?;
+        let found: BTreeMap<String, Outdated> = answer(&exit)?.unwrap_or_default();
+        if exit.code() != Some(0) && found.is_empty() && !exit.stdout.contains("ENOENT") {
+            return Err(exit.error());
+        }
+
+        let published = if found.is_empty() { Vec::new() } else { fetched(&cache) };
+        let _ = std::fs::remove_dir_all(&cache);
+        let mut findings = Findings::default();
+        for (name, package) in found {
+            // npm also lists what is ahead of the registry, and would downgrade it.
+            let Some(current) =
+                package.current.as_ref().filter(|current| **current < package.latest)
+            else {
+                continue;
+            };
+            let item =
+                version::update(ID, &name, &current.to_string(), &package.latest.to_string());
+            findings.items.push(match not_ours(cx, &item, &package.location, &published)? {
+                Some(why) => item.hold(why),
+                None => item,
+            });
+            findings.watch.push(package.location);
+        }
+        Ok(findings)
+    }
+
+    fn installed(&self, cx: &Cx) -> Result<Versions> {
+        #[derive(Default, Deserialize)]
+        struct Tree {
+            version: Option<String>,
+            #[serde(default)]
+            dependencies: BTreeMap<String, Tree>,
+        }
+        // One broken package makes `ls` fail, but it still lists them all.
+        let exit = npm(cx).args(["ls", "--json", "--depth=0"]).accept(&[]).read()?;
+        let tree: Tree = exit.json()?;
+        Ok(tree
+            .dependencies
+            .into_iter()
+            .filter_map(|(name, package)| Some((name, package.version?)))
+            .collect())
+    }
+
+    fn upgrade(&self, cx: &Cx, upgrade: &Upgrade, progress: &Progress) -> Result<()> {
+        upgrade.each(cx, |item, version| {
+            let install =
+                npm(cx).args(["install", "--prefer-online", "--no-audit", "--no-fund", "--"]);
+            install.arg(format!("{}@{version}", item.name)).stream(progress).map(drop)
+        })
+    }
+}
+
+fn npm<'a>(cx: &Cx<'a>) -> Program<'a> {
+    cx.program("npm").args(["--global", "--no-update-notifier"])
+}
+
+/// What npm answered, or `None` if there is no folder of globals yet. Its exit code cannot tell
+/// updates from failure.
+fn answer<T: DeserializeOwned>(exit: &Exit) -> Result<Option<T>> {
+    #[derive(Deserialize)]
+    struct Failed {
+        error: Failure,
+    }
+    #[derive(Deserialize)]
+    struct Failure {
+        code: Option<String>,
+        summary: String,
+    }
+    match exit.json() {
+        Ok(Failed { error })
+            if error.code.as_deref() == Some("ENOENT") && error.summary.contains("lstat") =>
+        {
+            Ok(None)
+        }
+        Ok(Failed { error }) => Err(Error::failed(error.summary)),
+        Err(_) => exit.json().map(Some),
+    }
+}
+
+/// The registry's answers, which npm has just left in `cache`.
+fn fetched(cache: &Path) -> Vec<Published> {
+    let files = walkdir::WalkDir::new(cache.join("_cacache/content-v2")).into_iter().flatten();
+    files.filter_map(|file| read_json(file.path())).collect()
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+}
+
+/// Why the registry's package is not ours to put in this one's place. npm matches by name alone.
+fn not_ours(
+    cx: &Cx,
+    item: &Item,
+    folder: &Path,
+    published: &[Published],
+) -> Result<Option<&'static str>> {
+    #[derive(Deserialize)]
+    struct Manifest {
+        name: String,
+        #[serde(default)]
+        private: bool,
+    }
+    let manifest = folder.join("package.json");
+    let unpublished = |package: &Published| {
+        package.name == item.name
+            && item.from.as_ref().is_some_and(|from| !package.versions.contains_key(from))
+    };
+    Ok(if folder.is_symlink() {
+        Some("linked from a local folder")
+    } else if read_json(&manifest).is_some_and(|own: Manifest| own.private || own.name != item.name)
+        || published.iter().any(unpublished)
+    {
+        Some("not installed from this registry")
+    } else if folder
+        .parent()
+        .is_some_and(|parent| rustix::fs::access(parent, Access::WRITE_OK).is_err())
+    {
+        Some("installed where only root can write")
+    } else if system_owns(cx, &manifest)? {
+        Some("belongs to the system's package manager")
+    } else {
+        None
+    })
+}
+
+fn system_owns(cx: &Cx, file: &Path) -> Result<bool> {
+    if !file.starts_with("/usr") || file.starts_with("/usr/local") {
+        return Ok(false);
+    }
+    for (program, query) in [("dpkg-query", "--search"), ("pacman", "-Qo"), ("rpm", "-qf")] {
+        if cx.find(program).is_some()
+            && cx.program(program).arg(query).arg(file).accept(&[]).read()?.code() == Some(0)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

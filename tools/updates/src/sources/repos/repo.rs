@@ -1,0 +1,362 @@
+//! One repo: asking its remote without disturbing it, and moving it forward.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use dot_tree::text::counted;
+use dot_tree::{Error, Exit, Item, Kind, Program, Result};
+
+use crate::Cx;
+use crate::source::Before;
+
+pub(super) const NEEDS_AUTHENTICATION: &str = "needs authentication";
+/// Fetching into the remote-tracking branch would defeat `push --force-with-lease`.
+const FETCHED: &str = "refs/dot/upstream";
+const SHORT: usize = 8;
+
+pub(super) struct Repo {
+    pub(super) name: String,
+    pub(super) path: PathBuf,
+}
+
+/// The checked-out branch and what it follows.
+struct Branch {
+    head: String,
+    remote: String,
+    remote_ref: String,
+    tracking_ref: String,
+}
+
+/// A fast-forward that is about to be made.
+pub(super) struct Move {
+    branch: Branch,
+    tip: String,
+}
+
+impl Repo {
+    /// `None` if it is current.
+    pub(super) fn check(&self, cx: &Cx) -> Result<Option<Item>> {
+        let branch = match self.branch(cx)? {
+            Ok(branch) => branch,
+            Err(why) => return Ok(Some(self.item().hold(why))),
+        };
+        if !cx.asked() && !self.may_be_checked_unasked(cx, &branch)? {
+            let known = self
+                .resolve(cx, FETCHED)?
+                .map(|tip| self.compare(cx, &branch, &tip))
+                .transpose()?
+                .flatten();
+            let unchecked = || Item {
+                kind: Kind::Unchecked,
+                reason: Some("checked only when you ask".to_owned()),
+                ..self.item()
+            };
+            return Ok(Some(known.filter(Item::counts).unwrap_or_else(unchecked)));
+        }
+        let listing =
+            remote(self.git(cx).args(["ls-remote", "--", &branch.remote, &branch.remote_ref]))?;
+        let Some((tip, _)) = listing
+            .stdout
+            .lines()
+            .filter_map(|line| line.split_once('\t'))
+            .find(|(_, name)| *name == branch.remote_ref)
+        else {
+            return match listing.stdout.lines().find(|line| !line.contains("\trefs/")) {
+                Some(line) => Err(listing.nonsense(line)),
+                None => Ok(Some(self.item().hold("its upstream branch is gone"))),
+            };
+        };
+        if tip == branch.head {
+            return Ok(None);
+        }
+        if self.resolve(cx, FETCHED)?.as_deref() != Some(tip) {
+            remote(self.fetch(cx, &branch))?;
+        }
+        self.compare_with_fetched(cx, &branch)
+    }
+
+    /// Checks again on the terminal, where git and ssh can ask for a password.
+    pub(super) fn check_with_person(&self, cx: &Cx) -> Result<Option<Item>> {
+        let branch = self.branch(cx)?.map_err(Error::failed)?;
+        self.fetch(cx, &branch).attended(format!("{} {NEEDS_AUTHENTICATION}.", self.name)).run()?;
+        self.compare_with_fetched(cx, &branch)
+    }
+
+    /// A file that changes whenever the person moves the branch.
+    pub(super) fn head_log(&self) -> PathBuf {
+        self.path.join(".git/logs/HEAD")
+    }
+
+    /// The move that `item` stands for, if the repo is still as it was checked.
+    pub(super) fn prepare(&self, cx: &Cx, item: &Item) -> Result<Move> {
+        let branch = self.branch(cx)?.map_err(Error::failed)?;
+        match self.resolve(cx, FETCHED)? {
+            Some(tip) if item.from.as_deref() == Some(short(&branch.head)) => {
+                Ok(Move { branch, tip })
+            }
+            _ => Err(Error::failed("it has moved since it was checked")),
+        }
+    }
+
+    /// Makes the move. Returns what changed, and how it went.
+    pub(super) fn advance(
+        &self,
+        cx: &Cx,
+        Move { branch, tip }: &Move,
+    ) -> (Option<Item>, Result<()>) {
+        // Without the last two flags git may leave conflict markers, or overwrite an ignored file, and succeed.
+        let merge = self
+            .git(cx)
+            .args([
+                "merge",
+                "--quiet",
+                "--ff-only",
+                "--no-squash",
+                "--no-autostash",
+                "--no-overwrite-ignore",
+                tip,
+            ])
+            .run();
+        let cx = &cx.despite_cancel();
+        let head = self.resolve(cx, "HEAD").ok().flatten().filter(|head| *head != branch.head);
+        let tracked = merge.and_then(|_| {
+            // As after a pull: otherwise `git status` would call the new commits unpushed.
+            let behind = || {
+                self.git(cx)
+                    .args(["merge-base", "--is-ancestor", tip, &branch.tracking_ref])
+                    .accept(&[])
+                    .read()
+            };
+            if branch.tracking_ref.starts_with("refs/remotes/") && behind()?.code() != Some(0) {
+                self.git(cx)
+                    .args(["update-ref", "-m", "dot: fast-forward", &branch.tracking_ref, tip])
+                    .run()?;
+            }
+            Ok(())
+        });
+        (
+            head.map(|head| self.item().versions(Some(short(&branch.head)), Some(short(&head)))),
+            tracked,
+        )
+    }
+
+    fn git<'a>(&self, cx: &Cx<'a>) -> Program<'a> {
+        // The ceiling keeps a damaged repo from being taken for part of the one around it.
+        let git = cx.program("git").inside(&self.path).env("GIT_OPTIONAL_LOCKS", "0");
+        git.env("GIT_CEILING_DIRECTORIES", self.path.parent().unwrap_or(&self.path))
+    }
+
+    fn fetch<'a>(&self, cx: &Cx<'a>, branch: &Branch) -> Program<'a> {
+        let untouched = [
+            "--refmap=",
+            "--no-tags",
+            "--no-prune",
+            "--no-write-fetch-head",
+            "--no-auto-maintenance",
+            "--no-recurse-submodules",
+        ];
+        self.git(cx).args(["fetch", "--quiet"]).args(untouched).args([
+            "--",
+            &branch.remote,
+            &format!("+{}:{FETCHED}", branch.remote_ref),
+        ])
+    }
+
+    fn resolve(&self, cx: &Cx, name: &str) -> Result<Option<String>> {
+        let exit =
+            self.git(cx).args(["rev-parse", "--quiet", "--verify", name]).accept(&[0, 1]).read()?;
+        Ok(exit.stdout.lines().next().map(str::to_owned))
+    }
+
+    /// The branch to update, or why there is none.
+    fn branch(&self, cx: &Cx) -> Result<Result<Branch, &'static str>> {
+        if !self.path.join(".git").exists() {
+            return Ok(Err(if self.path.exists() {
+                "not a git repo"
+            } else {
+                "there is no such folder"
+            }));
+        }
+        let format = "--format=%(if)%(HEAD)%(then)%(objectname)%00%(upstream:remotename)%00%(upstream:remoteref)%00%(upstream)%(end)";
+        let exit = self.git(cx).args(["for-each-ref", format, "refs/heads"]).read()?;
+        let fields: Option<Vec<String>> = exit
+            .stdout
+            .lines()
+            .find(|line| !line.is_empty())
+            .map(|line| line.split('\0').map(str::to_owned).collect());
+        Ok(match fields.map(<[String; 4]>::try_from) {
+            Some(Ok([_, remote, remote_ref, _])) if remote.is_empty() || remote_ref.is_empty() => {
+                Err("its branch has no upstream")
+            }
+            Some(Ok([head, remote, remote_ref, tracking_ref])) => {
+                Ok(Branch { head, remote, remote_ref, tracking_ref })
+            }
+            Some(Err(_)) => return Err(exit.nonsense(&exit.stdout)),
+            None if self.resolve(cx, "HEAD")?.is_none() => Err("it has no commits yet"),
+            None => Err(self.unfinished(cx)?.unwrap_or("detached: no branch is checked out")),
+        })
+    }
+
+    /// What the person is in the middle of.
+    fn unfinished(&self, cx: &Cx) -> Result<Option<&'static str>> {
+        let folder = PathBuf::from(
+            self.git(cx)
+                .args(["rev-parse", "--absolute-git-dir"])
+                .read()?
+                .stdout
+                .trim_end_matches('\n'),
+        );
+        let signs = [
+            ("rebase-merge", "a rebase is in progress"),
+            ("rebase-apply", "a rebase is in progress"),
+            ("MERGE_HEAD", "a merge is in progress"),
+            ("CHERRY_PICK_HEAD", "a cherry-pick is in progress"),
+            ("REVERT_HEAD", "a revert is in progress"),
+            ("BISECT_LOG", "a bisect is in progress"),
+        ];
+        Ok(signs.into_iter().find(|(file, _)| folder.join(file).exists()).map(|(_, what)| what))
+    }
+
+    /// Whether the remote can be asked without waking a key. `git config dot.background` overrides.
+    fn may_be_checked_unasked(&self, cx: &Cx, branch: &Branch) -> Result<bool> {
+        let setting = self
+            .git(cx)
+            .args(["config", "--type=bool", "dot.background"])
+            .accept(&[0, 1])
+            .read()?;
+        if let Ok(choice) = setting.stdout.trim().parse() {
+            return Ok(choice);
+        }
+        let url =
+            self.git(cx).args(["ls-remote", "--get-url", "--", &branch.remote]).read()?.stdout;
+        if ["http://", "https://"].iter().any(|scheme| url.starts_with(scheme)) {
+            // A public repo answers without the credential helper, which may open a keyring's dialog.
+            let probe = self.git(cx).args([
+                "-c",
+                "credential.helper=",
+                "ls-remote",
+                "--",
+                &branch.remote,
+                &branch.remote_ref,
+            ]);
+            return match remote(probe) {
+                Err(error) if error.message == NEEDS_AUTHENTICATION => Ok(false),
+                other => other.map(|_| true),
+            };
+        }
+        let is_path = url.split('/').next().is_some_and(|start| !start.contains(':'));
+        Ok(is_path || url.starts_with("file://") || url.starts_with("git://"))
+    }
+
+    fn compare_with_fetched(&self, cx: &Cx, branch: &Branch) -> Result<Option<Item>> {
+        let tip =
+            self.resolve(cx, FETCHED)?.ok_or_else(|| Error::failed("the fetch brought nothing"))?;
+        self.compare(cx, branch, &tip)
+    }
+
+    fn compare(&self, cx: &Cx, branch: &Branch, tip: &str) -> Result<Option<Item>> {
+        let exit = self
+            .git(cx)
+            .args([
+                "rev-list",
+                "--left-right",
+                "--count",
+                &format!("{}...{tip}", branch.head),
+                "--",
+            ])
+            .read()?;
+        let counts: Vec<usize> =
+            exit.stdout.split_whitespace().map_while(|count| count.parse().ok()).collect();
+        let item = self.item().versions(Some(short(&branch.head)), Some(short(tip)));
+        Ok(match counts[..] {
+            [_, 0] => None,
+            [0, behind] => Some(
+                match self
+                    .unfinished(cx)?
+                    .map(str::to_owned)
+                    .map_or_else(|| self.in_the_way(cx, tip), |why| Ok(Some(why)))?
+                {
+                    Some(why) => item.hold(why),
+                    None => Item { reason: Some(counted(behind, "commit", "commits")), ..item },
+                },
+            ),
+            [ahead, behind] => Some(item.hold(format!("diverged: {ahead} ahead, {behind} behind"))),
+            _ => return Err(exit.nonsense(&exit.stdout)),
+        })
+    }
+
+    /// Why moving to `tip` would cost the person something that they have not committed.
+    fn in_the_way(&self, cx: &Cx, tip: &str) -> Result<Option<String>> {
+        let status = self
+            .git(cx)
+            .args([
+                "status",
+                "--porcelain",
+                "-z",
+                "--untracked-files=no",
+                "--no-renames",
+                "--ignore-submodules",
+            ])
+            .read()?
+            .stdout;
+        let edited: HashSet<&str> = status
+            .split('\0')
+            .filter(|entry| !entry.starts_with(" D"))
+            .filter_map(|entry| entry.get(3..))
+            .collect();
+        let diff = self
+            .git(cx)
+            .args(["diff-tree", "-r", "-z", "--name-status", "HEAD", tip])
+            .read()?
+            .stdout;
+        let fields: Vec<&str> = diff.split('\0').collect();
+        let occupied =
+            |path: &str| self.path.join(path).symlink_metadata().is_ok_and(|file| !file.is_dir());
+        let clash = fields
+            .chunks_exact(2)
+            .find(|change| edited.contains(change[1]) || (change[0] == "A" && occupied(change[1])));
+        Ok(clash.map(|change| format!("would overwrite your {}", change[1])))
+    }
+}
+
+impl Move {
+    pub(super) fn before(&self, repo: &Repo) -> Before {
+        Before {
+            name: repo.name.clone(),
+            version: self.branch.head.clone(),
+            place: Some(repo.path.to_string_lossy().into_owned()),
+        }
+    }
+}
+
+/// Reads a git command that talks to the remote.
+fn remote(git: Program<'_>) -> Result<Exit> {
+    const REFUSALS: [&str; 9] = [
+        "permission denied",
+        "authentication failed",
+        "could not read username",
+        "could not read password",
+        "terminal prompts disabled",
+        "unable to get password",
+        "host key verification failed",
+        "passphrase",
+        "/dev/tty",
+    ];
+    let exit = git.accept(&[]).read()?;
+    let said = exit.stderr.to_lowercase();
+    if exit.code() == Some(0) {
+        Ok(exit)
+    } else if REFUSALS.iter().any(|refusal| said.contains(refusal)) {
+        Err(Error::failed(NEEDS_AUTHENTICATION))
+    } else {
+        // The first line has the cause; the rest is git's general advice.
+        Err(exit.stderr.lines().next().map_or_else(
+            || exit.error(),
+            |cause| Error::failed(cause.trim().trim_start_matches("fatal: ")),
+        ))
+    }
+}
+
+fn short(commit: &str) -> &str {
+    commit.get(..SHORT).unwrap_or(commit)
+}

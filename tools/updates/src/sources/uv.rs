@@ -1,0 +1,121 @@
+use std::path::PathBuf;
+
+use dot_tree::{Exit, Findings, Item, Program, Result};
+use pep440_rs::{Version, VersionSpecifiers};
+
+use crate::manager::{Manager, Upgrade, Versions};
+use crate::source::{About, Progress, Stage};
+use crate::{Cx, version};
+
+const ID: &str = "uv";
+
+pub(super) struct Uv;
+
+/// `demo v1.0 [required: <2] [latest: 1.1] (/path)`
+#[derive(Debug, PartialEq)]
+struct Row<'a> {
+    name: &'a str,
+    version: &'a str,
+    required: Option<&'a str>,
+    latest: Option<&'a str>,
+    path: &'a str,
+}
+
+impl Manager for Uv {
+    const ABOUT: About = About::new(ID, "uv tools", Stage::Rest);
+    const PROGRAMS: &[&str] = &["uv"];
+    const IDENTITY: &str = r"^uv \d";
+
+    fn outdated(&self, cx: &Cx) -> Result<Findings> {
+        let exit = list(cx)
+            .args(["--outdated", "--show-version-specifiers"])
+            .env("UV_HTTP_RETRIES", "1")
+            .read()?;
+        let mut findings = Findings::default();
+        for row in rows(&exit)? {
+            findings.items.push(row.item().ok_or_else(|| exit.nonsense(&exit.stdout))?);
+            findings.watch.push(PathBuf::from(row.path).join("uv-receipt.toml"));
+        }
+        Ok(findings)
+    }
+
+    fn installed(&self, cx: &Cx) -> Result<Versions> {
+        Ok(rows(&list(cx).read()?)?
+            .iter()
+            .map(|row| (row.name.to_owned(), row.version.to_owned()))
+            .collect())
+    }
+
+    fn upgrade(&self, cx: &Cx, upgrade: &Upgrade, progress: &Progress) -> Result<()> {
+        // Unlike `install`, `upgrade` to an exact version leaves no pin behind.
+        upgrade.each(cx, |item, version| {
+            cx.program("uv")
+                .args(["tool", "upgrade", &format!("{}=={version}", item.name)])
+                .stream(progress)
+                .map(drop)
+        })
+    }
+}
+
+fn list<'a>(cx: &Cx<'a>) -> Program<'a> {
+    cx.program("uv").args(["tool", "list", "--show-paths"])
+}
+
+fn rows(exit: &Exit) -> Result<Vec<Row<'_>>> {
+    let tools = exit.stdout.lines().filter(|line| !line.starts_with("- "));
+    tools.map(|line| Row::parse(line).ok_or_else(|| exit.nonsense(line))).collect()
+}
+
+impl<'a> Row<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let (head, path) = line.strip_suffix(')')?.split_once(" (")?;
+        let field = |label: &str| Some(head.split_once(label)?.1.split_once(']')?.0.trim());
+        let mut words = head.split(' ');
+        let (name, version) = (words.next()?, words.next()?.strip_prefix('v')?);
+        Some(Row { name, version, required: field("[required:"), latest: field("[latest:"), path })
+    }
+
+    fn item(&self) -> Option<Item> {
+        let (item, latest) = (
+            version::update(ID, self.name, self.version, self.latest?),
+            self.latest?.parse::<Version>().ok()?,
+        );
+        Some(
+            match self.required.map(|required| (required, required.parse::<VersionSpecifiers>())) {
+                Some((_, Err(_))) => item.hold("not installed from an index"),
+                Some((required, Ok(range))) if !range.contains(&latest) => {
+                    item.hold(format!("installed as {required}"))
+                }
+                _ => item,
+            },
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn a_tool_is_held_unless_its_requirement_allows_the_latest() {
+        for (required, held) in
+            [(">=1, <2", false), ("==1.0", true), ("<1.1", true), ("git+https://host/demo", true)]
+        {
+            let line = format!("demo v1.0 [required: {required}] [latest: 1.1] (/tools/demo)");
+            assert_eq!(Row::parse(&line).unwrap().item().unwrap().held, held, "{required}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn no_path_confuses_a_row(name in "[a-z][a-z0-9-]{0,9}", path in "/(\\PC| \\(|\\[latest: 9\\]){0,12}") {
+            let line = format!("{name} v1.0 [latest: 1.1] ({path})");
+            prop_assert_eq!(Row::parse(&line), Some(Row { name: &name, version: "1.0", required: None, latest: Some("1.1"), path: &path }));
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Reading just enough of any manager's versions to mark an update.
+
+use dot_tree::Item;
+
+/// An update of `name`, marked if it is a major one.
+pub(crate) fn update(group: &str, name: &str, from: &str, to: &str) -> Item {
+    Item { major: is_major(from, to), ..Item::new(group, name).versions(Some(from), Some(to)) }
+}
+
+/// Whether the first number differs, or the second under a leading zero. A year is no major version.
+fn is_major(from: &str, to: &str) -> bool {
+    const YEARS_FROM: u64 = 1970;
+    match (leading_numbers(from), leading_numbers(to)) {
+        (Some((0, old)), Some((0, new))) => old != new,
+        (Some((old, _)), Some((new, _))) => old != new && new < YEARS_FROM,
+        _ => false,
+    }
+}
+
+fn leading_numbers(version: &str) -> Option<(u64, Option<u64>)> {
+    let without_epoch = version.split_once(':').map_or(version, |(_, rest)| rest);
+    let mut numbers = without_epoch
+        .trim_start_matches(|c: char| !c.is_ascii_digit())
+        .split(|c: char| !c.is_ascii_digit());
+    Some((numbers.next()?.parse().ok()?, numbers.next().and_then(|minor| minor.parse().ok())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_major;
+
+    #[test]
+    fn major_versions_across_managers() {
+        for (from, to, major) in [
+            ("1.9.0", "2.0.0", true),
+            ("1.0.0", "1.1.0", false),
+            ("0.3.1", "0.4.0", true),
+            ("0.3.1", "0.3.2", false),
+            ("1:9.2p1-2+deb12u3", "1:10.0p1-1", true),
+            ("2.4-1", "1:2.4-2", false),
+            ("temurin-17.0.1", "temurin-21.0.2", true),
+            ("2026a-0+deb12u1", "2027a-0+deb12u1", false),
+            ("20230311", "20270101", false),
+            ("nightly", "1.0", false),
+        ] {
+            assert_eq!(is_major(from, to), major, "{from} → {to}");
+        }
+    }
+}
