@@ -27,6 +27,16 @@ impl Dirs {
         })
     }
 
+    /// The usual places under `home`, whatever the environment says.
+    pub(crate) fn under(home: &Path, tool: &str) -> Self {
+        Dirs {
+            home: home.to_owned(),
+            config_file: home.join(".config").join(tool).join("config.toml"),
+            state: home.join(".local/state").join(tool),
+            cache: home.join(".cache").join(tool),
+        }
+    }
+
     /// A path for what must be kept.
     pub fn state(&self, path: impl AsRef<Path>) -> PathBuf {
         self.state.join(path)

@@ -77,6 +77,7 @@ pub struct Tool {
     pub about: &'static str,
     systems: Vec<Branch>,
     leaves: Vec<Leaf>,
+    dirs: Option<Dirs>,
     executable: OnceLock<Result<PathBuf>>,
 }
 
@@ -88,8 +89,14 @@ impl Tool {
             about,
             systems: Vec::new(),
             leaves: Vec::new(),
+            dirs: None,
             executable: OnceLock::new(),
         }
+    }
+
+    /// Keeps all its files under `home`, as a test must.
+    pub fn at_home(self, home: &Path) -> Self {
+        Tool { dirs: Some(Dirs::under(home, self.name)), ..self }
     }
 
     pub fn mount<C>(mut self, system: System<C>) -> Self {
@@ -124,7 +131,7 @@ impl Tool {
     }
 
     pub fn dirs(&self) -> Result<Dirs> {
-        Dirs::of(self.name)
+        self.dirs.clone().map_or_else(|| Dirs::of(self.name), Ok)
     }
 
     /// This program by the absolute path it was started as. Links are left unresolved, since a

@@ -247,8 +247,11 @@ impl Exit {
                 .filter(|line| !line.is_empty())
         };
         let complains = |line: &&str| {
-            let start = line.chars().take(12).collect::<String>().to_lowercase();
-            start.starts_with("e: ") || start.contains("error") || start.contains("fatal")
+            let mut words = line.split_whitespace().map(str::to_lowercase);
+            let (first, second) =
+                (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+            ["e:", "error:", "fatal:"].contains(&first.as_str())
+                || second.trim_end_matches(':') == "error"
         };
         let said = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
         let why = lines().find(complains).or_else(|| said.trim().lines().next_back());

@@ -14,7 +14,7 @@ const TRANSACTION: Transaction = Transaction {
     set_aside: |line| {
         Some(format!(
             "{}.dpkg-dist",
-            line.strip_prefix("Configuration file '")?.strip_suffix('\'')?
+            line.strip_prefix("Configuration file '")?.split_once('\'')?.0
         ))
     },
 };
@@ -145,6 +145,7 @@ fn private_config(folder: &Path) -> Result<PathBuf> {
     let config = format!(
         r#"Dir::State::Lists "{place}/lists";
 Dir::Cache "{place}";
+Dir::Log "{place}";
 Dir::Cache::pkgcache "pkgcache.bin";
 Dir::Cache::srcpkgcache "srcpkgcache.bin";
 Acquire::Languages "none";

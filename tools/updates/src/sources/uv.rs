@@ -1,4 +1,5 @@
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use dot_tree::{Exit, Findings, Item, Program, Result};
 use pep440_rs::{Version, VersionSpecifiers};
@@ -28,13 +29,22 @@ impl Manager for Uv {
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let exit = list(cx)
-            .args(["--outdated", "--show-version-specifiers"])
+            .args(["--outdated", "-vv"])
+            .env("RUST_LOG", "uv_client=trace")
             .env("UV_HTTP_RETRIES", "1")
             .read()?;
         let mut findings = Findings::default();
         for row in rows(&exit)? {
             findings.items.push(row.item().ok_or_else(|| exit.nonsense(&exit.stdout))?);
             findings.watch.push(PathBuf::from(row.path).join("uv-receipt.toml"));
+        }
+        let unanswered = unanswered(&exit.stderr);
+        if !unanswered.is_empty() {
+            for row in rows(&list(cx).read()?)?.iter().filter(|row| row.range().is_some()) {
+                findings
+                    .items
+                    .extend(unanswered.get(row.name).map(|why| Item::new(ID, row.name).fail(why)));
+            }
         }
         Ok(findings)
     }
@@ -58,7 +68,45 @@ impl Manager for Uv {
 }
 
 fn list<'a>(cx: &Cx<'a>) -> Program<'a> {
-    cx.program("uv").args(["tool", "list", "--show-paths"])
+    cx.program("uv").args(["tool", "list", "--show-paths", "--show-version-specifiers"])
+}
+
+/// The tools that no index answered for, and why. uv lists those no differently from current
+/// ones, even when a login has expired; only its trace tells.
+fn unanswered(trace: &str) -> HashMap<&str, String> {
+    let mut refusals: HashMap<&str, &str> = HashMap::new();
+    let mut lookups: HashMap<&str, Vec<&str>> = HashMap::new();
+    for line in trace.lines() {
+        match line.split('`').collect::<Vec<_>>()[..] {
+            [start, tool, " from ", url, ""] if start.ends_with("Fetching metadata for ") => {
+                lookups.entry(tool).or_default().push(url)
+            }
+            [start, url, ""] => refusals.extend(
+                start
+                    .split_once("response HTTP ")
+                    .and_then(|(_, rest)| rest.strip_suffix(" for "))
+                    .filter(|status| status.starts_with('4'))
+                    .map(|status| (url, status)),
+            ),
+            _ => {}
+        }
+    }
+    let refusal = |url: &&str| {
+        let gone = url
+            .strip_prefix("file://")
+            .is_some_and(|path| !path.contains('%') && !Path::new(path).exists());
+        refusals
+            .get(url)
+            .copied()
+            .or(gone.then_some("no such folder"))
+            .map(|why| format!("{why}: {url}"))
+    };
+    lookups
+        .into_iter()
+        .filter_map(|(tool, urls)| {
+            Some((tool, urls.iter().map(refusal).collect::<Option<Vec<_>>>()?.swap_remove(0)))
+        })
+        .collect()
 }
 
 fn rows(exit: &Exit) -> Result<Vec<Row<'_>>> {
@@ -80,15 +128,16 @@ impl<'a> Row<'a> {
             version::update(ID, self.name, self.version, self.latest?),
             self.latest?.parse::<Version>().ok()?,
         );
-        Some(
-            match self.required.map(|required| (required, required.parse::<VersionSpecifiers>())) {
-                Some((_, Err(_))) => item.hold("not installed from an index"),
-                Some((required, Ok(range))) if !range.contains(&latest) => {
-                    item.hold(format!("installed as {required}"))
-                }
-                _ => item,
-            },
-        )
+        Some(match self.range() {
+            None => item.hold("not installed from an index"),
+            Some(range) if !range.contains(&latest) => item.hold(format!("installed as {range}")),
+            Some(_) => item,
+        })
+    }
+
+    /// The versions that it was installed to accept; `None` if it came from a URL or a folder.
+    fn range(&self) -> Option<VersionSpecifiers> {
+        self.required.unwrap_or_default().parse().ok()
     }
 }
 

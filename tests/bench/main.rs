@@ -1,0 +1,22 @@
+//! dot and its peers, side by side in sealed worlds: `cargo bench [-- PART]`.
+#![expect(
+    clippy::disallowed_methods,
+    clippy::unwrap_used,
+    clippy::print_stdout,
+    reason = "a benchmark runs and reports"
+)]
+
+mod race;
+#[path = "../e2e/support/mod.rs"]
+#[expect(dead_code, reason = "the tests use the rest")]
+mod support;
+mod updates;
+
+fn main() {
+    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    let parts: [(&str, fn()); _] =
+        [("status", updates::cached_status), ("check", updates::check), ("repos", updates::repos)];
+    for (_, run) in parts.iter().filter(|(name, _)| name.contains(&wanted)) {
+        run();
+    }
+}
