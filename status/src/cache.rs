@@ -124,6 +124,19 @@ impl Cache {
             || self.entries.iter().any(|entry| entry.is_due(now, max_age))
     }
 
+    pub fn next_due(&self, max_age: Duration) -> Option<Timestamp> {
+        let checks = self
+            .entries
+            .iter()
+            .filter_map(|entry| entry.attempted_at?.checked_add(entry.patience(max_age)).ok());
+        checks.chain(self.survey.as_ref().and_then(|(at, _)| at.checked_add(max_age).ok())).min()
+    }
+
+    /// The files whose change makes a group due.
+    pub fn watched(&self) -> impl Iterator<Item = &Path> {
+        self.entries.iter().flat_map(|entry| &entry.stamps).map(|stamp| stamp.path.as_path())
+    }
+
     pub fn group_is_due(&self, id: &str, now: Timestamp, max_age: Duration) -> bool {
         self.entries.iter().any(|entry| entry.id == id && entry.is_due(now, max_age))
     }
@@ -182,13 +195,18 @@ impl Entry {
     }
 
     fn is_due(&self, now: Timestamp, max_age: Duration) -> bool {
-        let wait = match self.failures {
+        is_old(self.attempted_at, now, self.patience(max_age))
+            || !self.stamps.iter().all(Stamp::holds)
+    }
+
+    /// How long after one attempt the next is due.
+    fn patience(&self, max_age: Duration) -> Duration {
+        match self.failures {
             0 => max_age,
             failures => {
                 (FIRST_RETRY * (1 << (failures - 1).min(16))).min(LONGEST_RETRY.max(max_age))
             }
-        };
-        is_old(self.attempted_at, now, wait) || !self.stamps.iter().all(Stamp::holds)
+        }
     }
 
     fn replace_items(&mut self, mut items: Vec<Item>) {

@@ -112,6 +112,17 @@ impl Document {
         }
     }
 
+    /// Whether the two differ in nothing but when they were checked.
+    pub fn says_the_same_as(&self, other: &Document) -> bool {
+        let same = |(a, b): (&Group, &Group)| {
+            (&a.id, &a.title, a.state, &a.error, &a.items)
+                == (&b.id, &b.title, b.state, &b.error, &b.items)
+        };
+        (self.quiet, &self.bar.text, self.groups.len())
+            == (other.quiet, &other.bar.text, other.groups.len())
+            && self.groups.iter().zip(&other.groups).all(same)
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &Group> {
         self.groups.iter().filter(|group| group.state == State::Failed)
     }

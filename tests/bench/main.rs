@@ -6,6 +6,7 @@
     reason = "a benchmark runs and reports"
 )]
 
+mod mcp;
 mod race;
 #[path = "../e2e/support/mod.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
@@ -13,9 +14,17 @@ mod support;
 mod updates;
 
 fn main() {
+    if std::env::args().any(|word| word == mcp::BARE) {
+        return mcp::bare_server();
+    }
     let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    let parts: [(&str, fn()); _] =
-        [("status", updates::cached_status), ("check", updates::check), ("repos", updates::repos)];
+    let parts: [(&str, fn()); _] = [
+        ("status", updates::cached_status),
+        ("check", updates::check),
+        ("repos", updates::repos),
+        ("mcp-start", mcp::start),
+        ("mcp-call", mcp::call),
+    ];
     for (_, run) in parts.iter().filter(|(name, _)| name.contains(&wanted)) {
         run();
     }

@@ -63,3 +63,13 @@ pub(crate) fn admit(world: &World, program: &str) {
         .unwrap_or_else(|_| panic!("{program} is not on PATH: see tests/install-programs"));
     std::os::unix::fs::symlink(path, world.path("bin").join(program)).unwrap();
 }
+
+/// The most memory that a running process has held, in MB.
+pub(crate) fn resident_memory(pid: u32) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let kilobytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))
+        .unwrap();
+    kilobytes.parse::<f64>().unwrap() / 1024.0
+}

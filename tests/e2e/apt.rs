@@ -192,7 +192,7 @@ fn a_transaction_outlives_ctrl_c_a_hang_up_and_a_kill() {
         eventually("the run has ended", || world.last_run()["state"] == "interrupted");
         assert!(!world.has("home/ran"), "{blow}");
         if blow == "ctrl-c" {
-            assert_has(terminal.ends_with(130), &["demo 1.0 → 1.1", "later not run"]);
+            assert_has(terminal.ends_with(130), &["demo 1.0 → 1.1", "later: not run"]);
         }
     }
 }

@@ -62,17 +62,19 @@ fn a_name_that_is_not_pending_runs_nothing() {
         &["has no update", "did you mean `uv:typescript`?"],
     );
     assert_has(world.dot("up demo npm").exits(1).stderr, &["`npm` is not on PATH"]);
+    assert_has(world.dot("up typescript").exits(2).stderr, &["did you mean `uv:typescript`?"]);
     assert!(!world.has("home/ran"));
 }
 
 #[test]
 fn bare_dot_shows_the_status_and_what_to_do() {
     let world = World::new();
-    assert_eq!(world.dot("").exits(0).stdout, "Found nothing to check.\n");
+    assert_eq!(world.dot("").exits(0).stdout, "✓ Nothing to do. Checked just now.\n");
+    assert_has(world.dot("up").exits(0).stdout, &["No source of updates"]);
     world.custom("demo", "x", "").check("demo");
     assert_eq!(
         world.dot("").exits(0).stdout,
-        "● demo 1 update\n  x\n\n1 update. Run `dot up`. Checked just now.\n"
+        "● demo 1 update\n  x\n\n✓ reboot\n\n1 update. Run `dot up`. Checked just now.\n"
     );
     assert_eq!(world.dot("--json").json()["system"], "dot");
 }

@@ -60,7 +60,10 @@ fn checks_run_at_the_same_time() {
 #[test]
 fn success_is_read_back_and_not_assumed() {
     let world = World::new();
-    let up = world.custom("lazy", "one\ntwo", "echo two >lazy").dot("up --json").exits(1);
+    let up = world
+        .custom("lazy", "one\ntwo 1 -> 2", "echo 'two 1 -> 3' >lazy")
+        .dot("up --json")
+        .exits(1);
     assert_eq!(
         (&up.step("lazy")["message"], &up.step("lazy")["items"][0]["name"]),
         (&json!("two did not change"), &json!("one"))
@@ -75,7 +78,7 @@ fn a_failure_ends_with_its_last_lines_its_log_and_the_retry() {
     assert_has(
         up.stdout,
         &[
-            "✗ bad its command exited with 3: disk on fire",
+            "✗ bad: its command exited with 3: disk on fire",
             "│ 100\n",
             "logs/1/bad.log",
             "retry dot up bad",

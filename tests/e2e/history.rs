@@ -48,7 +48,8 @@ fn undo_data_is_on_disk_before_the_change_and_kept_for_what_changed() {
 #[test]
 fn a_store_that_cannot_be_used_is_left_alone_and_stops_changes() {
     let world = World::new();
-    world.custom("a", "x", "touch ran").dot("history").exits(0);
+    world.custom("a", "x", "[ -e b ] || touch ran").custom("b", "x", ": >b").dot("up b").exits(0);
+    world.sh("rm b");
     Connection::open(world.path(STORE))
         .unwrap()
         .execute("UPDATE versions SET version = 99", [])

@@ -7,16 +7,24 @@
 
 mod support;
 
+mod access;
+mod agents;
 mod apt;
 mod cli;
+mod clients;
+mod code_mode;
 mod config;
+mod control;
 mod faults;
 mod history;
+mod jobs;
 mod managers;
+mod mcp;
 mod mise;
 mod npm;
 mod pacman;
 mod picker;
+mod power;
 mod repos;
 mod root;
 mod signals;

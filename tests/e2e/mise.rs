@@ -8,6 +8,7 @@ fn a_lookup_that_mise_only_warns_about_fails_the_check() {
     let world = World::with("mise");
     world.set("MISE_QUIET", "1").sh("rm $WORLD/mise/demo.versions");
     assert_has(&world.check("mise")["error"], &["latest version for demo"]);
+    assert_eq!(world.write("mise/demo.versions", "").check("mise")["state"], "failed");
 }
 
 #[test_with::executable(mise)]
@@ -61,12 +62,15 @@ fn a_new_node_keeps_the_npm_globals_which_are_then_updated() {
         (&json!("20.2.0"), &json!("1.1.0"))
     );
 
+    // Even from a shell or a timer whose PATH still names the old Node.
+    world.fixture("npm publish demo 1.2.0").dot("up").exits(0);
+
     world.set(
         "PATH",
         format!("{0}mise/data/installs/node/20.2.0/bin:{0}bin", world.path("").display()),
     );
     assert_has(world.sh("npm ls --global"), &["node/20.2.0", "@me/mine@0.1.0", "other@1.0.0"]);
-    assert_eq!(world.sh("demo; other"), "1.1.0\n1.0.0");
+    assert_eq!(world.sh("demo; other"), "1.2.0\n1.0.0");
 }
 
 #[test_with::executable(mise, npm, python3)]

@@ -87,3 +87,30 @@ fn a_prefix_with_nothing_in_it_is_current() {
     world.fixture("npm publish demo 1.0.0").sh("rm -r $WORLD/npm/prefix");
     assert_eq!(world.check("npm")["state"], "current");
 }
+
+#[test_with::executable(npm, python3)]
+#[test]
+fn a_package_that_the_registry_denies_is_not_taken_for_current() {
+    let world = World::with("npm");
+    world.sh("rm $WORLD/npm/www/demo");
+    let group = world.check("npm");
+    assert_eq!(
+        (&group["state"], &group["items"][0]["reason"]),
+        (&json!("unchecked"), &json!("not in the registry"))
+    );
+    assert_has(world.dot("up").exits(0).stdout, &["1 left alone"]);
+}
+
+#[test_with::executable(npm, python3)]
+#[test]
+fn a_mistyped_hold_still_holds() {
+    let world = World::with("npm");
+    assert_has(
+        &world.config("[updates]\nhold = ['npm:dmeo']").check("npm")["items"][0]["reason"],
+        &["typo"],
+    );
+    assert_eq!(
+        world.fixture("npm outdated dmeo 1.0.0 1.1.0").check("npm")["pending"],
+        json!(["demo 1.0.0 → 1.1.0"])
+    );
+}

@@ -191,3 +191,31 @@ fn paths_are_taken_as_people_write_them() {
         1
     );
 }
+
+#[test_with::executable(git)]
+#[test]
+fn worktrees_each_follow_their_own_upstream() {
+    let world = world(&["current app"]);
+    world.sh("git -C $WORLD/git/app branch feature; cd src/app; git fetch -q; git worktree add -q ../wip feature");
+    world
+        .fixture("git publish app version main")
+        .sh("cd $WORLD/git/app; git checkout -q -B feature");
+    world.fixture("git publish app version feature").dot("up").exits(0);
+    assert_eq!(world.sh("cat src/app/version src/wip/version"), "main\nfeature");
+
+    // Nor is one branch's last fetch taken for another's, where the remote may not be asked.
+    world.sh("git -C src/app config dot.background false; rm -r .cache/dot");
+    assert_eq!(world.dot("updates status --json").json()["count"], 0);
+}
+
+#[test_with::executable(git)]
+#[test]
+fn what_is_left_alone_is_not_called_up_to_date() {
+    let world = world(&["current demo", "publish demo build theirs"]);
+    world.write("home/src/demo/build/output", "mine");
+    assert_has(world.dot("up").exits(0).stdout, &["Nothing to update. 1 left alone"]);
+    assert_has(
+        world.dot("updates status").stdout,
+        &["left alone: would overwrite your build", "Nothing to do. 1 left alone."],
+    );
+}

@@ -23,7 +23,7 @@ fn ctrl_c_starts_nothing_further_even_if_the_step_swallows_it() {
     terminal.run("dot up --yes").shows("waiting");
     assert_has(
         terminal.press("C-c").ends_with(130),
-        &["second not run", "third not run", "Interrupted."],
+        &["second: not run", "third: not run", "Interrupted."],
     );
     assert_eq!((world.has("home/tidied"), world.has("home/ran")), (true, false));
     assert_eq!(

@@ -1,8 +1,10 @@
+mod mcp;
 mod terminal;
 mod world;
 
 use std::time::{Duration, Instant};
 
+pub(crate) use mcp::Client;
 pub(crate) use world::{Ran, World};
 
 /// Waits for something that another process does. The limit is only there to end a broken test.

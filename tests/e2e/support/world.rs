@@ -36,6 +36,15 @@ impl World {
         world
     }
 
+    /// A world in which `dot` is the tool of `tests/specimen.rs`, which `cargo test` builds.
+    pub(crate) fn of_specimen() -> Self {
+        let world = World::new();
+        fs::remove_file(world.path("bin/dot")).unwrap();
+        let specimen = Path::new(env!("CARGO_BIN_EXE_dot")).with_file_name("examples/specimen");
+        std::os::unix::fs::symlink(specimen, world.path("bin/dot")).unwrap();
+        world
+    }
+
     /// A world with one fixture's `demo` out of date.
     pub(crate) fn with(fixture: &str) -> Self {
         let world = World::new();
@@ -188,6 +197,24 @@ impl World {
         self.dot("history --json").json()["runs"][0].clone()
     }
 
+    /// Runs a program of the host's in the world, by its path.
+    pub(crate) fn host(&self, program: &str, arguments: &[&str]) -> Ran {
+        self.command(which::which(program).unwrap()).args(arguments).output().unwrap().into()
+    }
+
+    /// Every name, mode, link and content in the home folder, but for dot's own state and cache.
+    pub(crate) fn snapshot(&self) -> String {
+        let find = "find . -path ./.cache -prune -o -path ./.local/state -prune -o -path ./.local -o -printf '%p %m %l\\n' -type f -exec cksum {} ';' | sort";
+        let listing = Command::new("sh").args(["-c", find]).current_dir(self.path("home")).output();
+        Ran::from(listing.unwrap()).exits(0).stdout
+    }
+
+    /// Waits for a job, and returns it.
+    #[track_caller]
+    pub(crate) fn job(&self, id: &Value) -> Value {
+        self.dot(&format!("jobs wait {id} --json")).exits(0).json()["job"].take()
+    }
+
     /// Stops a fixture's server.
     pub(crate) fn go_offline(&self, fixture: &str) {
         let address = self.read(&format!("{fixture}/url"));
@@ -235,6 +262,12 @@ impl Ran {
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|cause| panic!("{cause}: {self:#?}"))
+    }
+
+    /// Standard output as lines of JSON.
+    #[track_caller]
+    pub(crate) fn lines(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     /// The entry with this id in one of the answer's lists.

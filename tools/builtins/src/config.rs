@@ -42,7 +42,7 @@ pub(crate) fn system() -> System<()> {
     System::new("config", "Find, show and edit the config")
         .command(Command::read("path", |cx, Path| Ok(locate(cx))))
         .command(Command::read("show", show))
-        .command(edit.people_only().mends_config())
+        .command(edit.people_only().despite_broken_config())
 }
 
 fn locate(cx: &Cx) -> Location {

@@ -13,7 +13,7 @@ const ITEMS_LISTED: usize = 6;
 /// Show what was changed, when, and by whom
 #[derive(clap::Args)]
 struct History {
-    /// Only runs that touched this: an item (`npm:typescript`), a group, a system or a command id
+    /// Only runs that touched this: an item (`npm:typescript`), a group, a system or a command
     subject: Option<String>,
     /// Show this one run, in full
     #[arg(long, value_name = "NUMBER", conflicts_with_all = ["subject", "before"])]
@@ -41,7 +41,7 @@ pub(crate) fn command() -> Command<()> {
 fn history(cx: &Cx, args: History) -> Result<Runs> {
     if let Some(number) = args.run.map(i64::from) {
         let mut runs =
-            cx.store()?.runs(&Filter { subject: None, before: Some(number + 1), limit: 1 })?;
+            cx.store().runs(&Filter { subject: None, before: Some(number + 1), limit: 1 })?;
         runs.retain(|run| run.id == number);
         if runs.is_empty() {
             let unknown = Error::new(Code::NotFound, format!("there is no run {number}"));
@@ -51,7 +51,7 @@ fn history(cx: &Cx, args: History) -> Result<Runs> {
     }
 
     let subject = args.subject.as_deref();
-    let mut runs = cx.store()?.runs(&Filter {
+    let mut runs = cx.store().runs(&Filter {
         subject,
         before: args.before.map(i64::from),
         limit: args.limit,

@@ -1,12 +1,37 @@
 //! The interfaces that are generated from a command tree.
 
+mod catalog;
 mod cli;
+pub mod conformance;
+mod control;
+mod entrance;
+mod follow;
+mod install;
+mod manifest;
+mod mcp;
 
 use std::process::ExitCode;
 
-use dot_tree::Tool;
+use dot_tree::{System, Tool};
+
+use entrance::Entrance;
+
+type Cx<'a> = dot_tree::Cx<'a, ()>;
 
 /// Runs `tool`, with the built-in commands added, on this process's arguments.
 pub fn main(tool: Tool) -> ExitCode {
-    cli::run(&dot_builtins::mount(tool))
+    // Servers share it between threads for as long as the process lives.
+    cli::run(Box::leak(Box::new(complete(tool))))
+}
+
+/// Adds the commands that every tool gets.
+fn complete(tool: Tool) -> Tool {
+    let agent = System::new("agent", "Connect AI agents").command(manifest::command());
+    dot_builtins::mount(tool)
+        .mount(agent.command(install::agents::install()).command(install::agents::uninstall()))
+        .mount(System::root().command(catalog::commands()).command(catalog::describe()))
+}
+
+fn entrances() -> Vec<Entrance> {
+    vec![control::exec(), control::run(), control::serve(), mcp::entrance(), cli::job()]
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::door::Pass;
 use crate::error::contained;
 use crate::store::{Run, RunState};
-use crate::{Answer, Context, Line, Output, Page, Result, Tone};
+use crate::{Answer, Code, Context, Line, Output, Page, Result, Tone};
 
 /// What an action answers to `--check`.
 #[derive(Serialize, JsonSchema)]
@@ -25,9 +25,13 @@ impl Output for Preview {
 pub(crate) fn run<O: Output>(
     context: Context<'_>,
     pass: Pass,
-    preview: String,
+    preview: Result<String>,
     act: impl FnOnce() -> Result<O>,
 ) -> Result<Box<dyn Answer>> {
+    let preview = preview.map_err(|error| match error.code {
+        Code::Busy | Code::Refused if !context.call().check => context.refuse(error),
+        _ => error,
+    })?;
     if context.call().check {
         return Ok(Box::new(Preview { check: true, changed: false, preview }));
     }

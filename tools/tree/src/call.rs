@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use dot_status::text::{printable, shorten};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -20,6 +21,8 @@ pub struct Call {
     pub check: bool,
     /// Run every step without checking first.
     pub force: bool,
+    /// If the command is long, only start a job for it.
+    pub detach: bool,
     #[serde(skip)]
     pub cancel: Cancel,
 }
@@ -38,14 +41,31 @@ pub enum Origin {
     /// The command line, with no terminal.
     #[default]
     Script,
+    Timer,
+    /// An agent's harness, running a tool of the manifest.
+    CodeMode,
+    /// An MCP client, by the name that it gave.
+    Mcp(String),
+    /// `exec`, `run` or `serve`.
+    Control,
+}
+
+impl Origin {
+    /// Whether the call came through a surface that is made for agents.
+    pub fn is_agent(&self) -> bool {
+        matches!(self, Origin::CodeMode | Origin::Mcp(_) | Origin::Control)
+    }
 }
 
 impl Display for Origin {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Origin::Person => "person",
-            Origin::Script => "script",
-        })
+        match self {
+            Origin::Person => out.write_str("person"),
+            Origin::Script | Origin::Control => out.write_str("script"),
+            Origin::Timer => out.write_str("timer"),
+            Origin::CodeMode => out.write_str("code-mode"),
+            Origin::Mcp(client) => write!(out, "mcp:{}", shorten(&printable(client), 60)),
+        }
     }
 }
 
@@ -54,6 +74,8 @@ impl Display for Origin {
 pub struct Consent {
     /// Answers a confirmation.
     pub yes: bool,
+    /// Lets a server or a script reach power commands at all.
+    pub power: bool,
 }
 
 /// A request to start nothing further.

@@ -19,6 +19,17 @@ pub enum Access {
     Power,
 }
 
+impl Access {
+    pub fn name(self) -> &'static str {
+        match self {
+            Access::Read => "read",
+            Access::Write => "write",
+            Access::Ask => "ask",
+            Access::Power => "power",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Read,
@@ -39,6 +50,8 @@ pub struct Leaf {
     pub access: Access,
     /// It may run for minutes.
     pub long: bool,
+    /// It may reach other machines.
+    pub online: bool,
     /// No agent surface has it.
     pub people_only: bool,
     /// Another name for it, directly under the tool.
@@ -46,10 +59,12 @@ pub struct Leaf {
     /// Arguments, as they would be typed after its path.
     pub examples: Vec<&'static str>,
     pub output_schema: fn(&mut SchemaGenerator) -> Schema,
+    /// A summary and its details, in place of the arguments' doc comment.
+    pub(crate) help: Option<(String, &'static str)>,
     pub(crate) system: usize,
     pub(crate) raises: Vec<(&'static str, Access)>,
     pub(crate) secrets: Vec<&'static str>,
-    pub(crate) mends_config: bool,
+    pub(crate) despite_broken_config: bool,
     pub(crate) add_args: fn(clap::Command) -> clap::Command,
     pub(crate) handler: Handler,
 }
@@ -66,14 +81,16 @@ impl Leaf {
             kind,
             access,
             long: false,
+            online: false,
             people_only: false,
             alias: None,
             examples: Vec::new(),
             output_schema: O::json_schema,
+            help: None,
             system: 0,
             raises: Vec::new(),
             secrets: Vec::new(),
-            mends_config: false,
+            despite_broken_config: false,
             add_args: A::augment_args,
             handler: Box::new(move |context, matches, pass| {
                 run(
@@ -90,6 +107,11 @@ impl Leaf {
         self.id.split('.')
     }
 
+    /// Its name as an agent's tool: `term_wait_for_text`.
+    pub fn tool_name(&self) -> String {
+        self.id.replace(['.', '-'], "_")
+    }
+
     /// The shortest way to type it, as in `dot up`.
     pub fn short_name(&self, tool: &Tool) -> String {
         format!(
@@ -101,7 +123,15 @@ impl Leaf {
 
     /// Its own arguments and help, without the flags that surfaces add.
     pub fn clap(&self) -> clap::Command {
-        (self.add_args)(clap::Command::new(self.path().last().unwrap_or_default().to_owned()))
+        let command =
+            (self.add_args)(clap::Command::new(self.path().last().unwrap_or_default().to_owned()));
+        match &self.help {
+            Some((summary, "")) => command.about(summary),
+            Some((summary, details)) => {
+                command.about(summary).long_about(format!("{summary}\n\n{details}"))
+            }
+            None => command,
+        }
     }
 }
 
@@ -130,7 +160,7 @@ impl<C: Settings> Command<C> {
         let access = access.max(Access::Write);
         Command::of(Leaf::new::<A, O>(name, Kind::Action, access, move |context, args, pass| {
             let cx = context.typed()?;
-            crate::action::run(context, pass, preview(&cx, &args)?, || run(&cx, args))
+            crate::action::run(context, pass, preview(&cx, &args), || run(&cx, args))
         }))
     }
 
@@ -149,6 +179,12 @@ impl<C: Settings> Command<C> {
     /// Marks a command that may run for minutes.
     pub fn long(mut self) -> Self {
         self.leaf.long = true;
+        self
+    }
+
+    /// Marks a command that may reach other machines.
+    pub fn online(mut self) -> Self {
+        self.leaf.online = true;
         self
     }
 
@@ -183,8 +219,8 @@ impl<C: Settings> Command<C> {
     }
 
     /// Lets the command run while the config is broken, which stops every other change.
-    pub fn mends_config(mut self) -> Self {
-        self.leaf.mends_config = true;
+    pub fn despite_broken_config(mut self) -> Self {
+        self.leaf.despite_broken_config = true;
         self
     }
 }

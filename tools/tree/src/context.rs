@@ -20,7 +20,7 @@ pub(crate) struct Session<'a> {
     pub(crate) frontend: &'a dyn Frontend,
     dirs: Dirs,
     config: OnceLock<Result<Config>>,
-    store: OnceLock<Result<Store>>,
+    store: OnceLock<Store>,
     search_path: Mutex<Option<Vec<PathBuf>>>,
 }
 
@@ -86,9 +86,8 @@ impl<'a> Context<'a> {
             .map_err(Clone::clone)
     }
 
-    pub fn store(&self) -> Result<&'a Store> {
-        let open = || Store::open(self.dirs(), self.tool().name);
-        self.session.store.get_or_init(open).as_ref().map_err(Clone::clone)
+    pub fn store(&self) -> &'a Store {
+        self.session.store.get_or_init(|| Store::new(self.dirs(), self.tool().name))
     }
 
     /// Whether a person is at a terminal, to answer a program that asks.
@@ -99,6 +98,11 @@ impl<'a> Context<'a> {
     /// False in a check that nobody asked for, which must not wake a key or open a dialog.
     pub fn asked(&self) -> bool {
         self.asked
+    }
+
+    /// Tells whoever is watching what the call is waiting on.
+    pub fn waiting(&self, line: &str) {
+        self.session.frontend.event(crate::Event::Waiting { line });
     }
 
     /// The one way to start a child process.

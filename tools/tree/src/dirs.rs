@@ -11,6 +11,8 @@ use crate::{OrFail, Result};
 #[derive(Clone, Debug)]
 pub struct Dirs {
     pub home: PathBuf,
+    /// Where all programs keep their configs.
+    pub config_home: PathBuf,
     pub config_file: PathBuf,
     state: PathBuf,
     cache: PathBuf,
@@ -21,6 +23,7 @@ impl Dirs {
         let xdg = Xdg::new().or_fail("find the home folder")?;
         Ok(Dirs {
             home: xdg.home_dir().to_owned(),
+            config_home: xdg.config_dir(),
             config_file: xdg.config_dir().join(tool).join("config.toml"),
             state: xdg.state_dir().unwrap_or_else(|| xdg.data_dir()).join(tool),
             cache: xdg.cache_dir().join(tool),
@@ -31,6 +34,7 @@ impl Dirs {
     pub(crate) fn under(home: &Path, tool: &str) -> Self {
         Dirs {
             home: home.to_owned(),
+            config_home: home.join(".config"),
             config_file: home.join(".config").join(tool).join("config.toml"),
             state: home.join(".local/state").join(tool),
             cache: home.join(".cache").join(tool),

@@ -5,7 +5,9 @@ use dot_status::text::{redact, shorten};
 use crate::context::Session;
 use crate::error::contained;
 use crate::store::{Run, RunState};
-use crate::{Access, Answer, Call, Code, CommandKind, Context, Error, Frontend, Result, Tool};
+use crate::{
+    Access, Answer, Call, Code, CommandKind, Context, Error, Frontend, Origin, Result, Tool,
+};
 
 const LONGEST_RECORDED_LINE: usize = 2000;
 
@@ -24,7 +26,14 @@ impl Tool {
         let session = Session::new(self, leaf, call, frontend)?;
         let context = session.context();
         contained(|| {
-            if leaf.kind != CommandKind::Read && !leaf.mends_config {
+            if leaf.people_only && call.origin.is_agent() {
+                let refusal = Error::new(
+                    Code::Refused,
+                    format!("`{}` is for people only", leaf.short_name(self)),
+                );
+                return Err(context.refuse(refusal.hint("ask the person to run it")));
+            }
+            if leaf.kind != CommandKind::Read && !leaf.despite_broken_config {
                 context.whole_config()?;
             }
             if let Some(condition) = &context.system.condition {
@@ -37,24 +46,51 @@ impl Tool {
                 .filter_map(|param| param.raises)
                 .fold(leaf.access, Access::max);
             let pass = gate(context, access).map_err(|refusal| context.refuse(refusal))?;
+            if leaf.long && call.detach && !call.check {
+                context.confirm(pass, &format!("Start `{}`?", context.command_line()))?;
+                return Ok(Box::new(crate::job::start(context, pass)?) as Box<dyn Answer>);
+            }
             (leaf.handler)(context, &matches, pass)
         })
+    }
+
+    /// Records that a surface turned a call away, and returns the `refusal`.
+    pub fn refuse(&self, call: &Call, refusal: Error) -> Error {
+        match self.command(&call.command).and_then(|leaf| Session::new(self, leaf, call, &())) {
+            Ok(session) => session.context().refuse(refusal),
+            Err(_) => refusal,
+        }
     }
 }
 
 fn gate(context: Context<'_>, access: Access) -> Result<Pass> {
-    let call = context.call();
-    let previews = call.check && context.session.leaf.kind != CommandKind::Read;
-    if access <= Access::Write || previews || call.consent.yes {
-        Ok(Pass::Free)
-    } else if context.attended() {
-        Ok(Pass::Confirm)
-    } else {
-        let refusal = Error::new(
+    let (call, leaf) = (context.call(), context.session.leaf);
+    let refusal = |code, why: &str| Error::new(code, format!("`{}` {why}", context.command_line()));
+    if access <= Access::Write || (call.check && leaf.kind != CommandKind::Read) {
+        return Ok(Pass::Free);
+    }
+    // A harness asks before each call; a server or a script is allowed once, when it is started.
+    if access == Access::Power
+        && matches!(call.origin, Origin::Mcp(_) | Origin::Control)
+        && !call.consent.power
+    {
+        let hint = "ask the person to run it, or to allow it with `--allow-power`";
+        return Err(refusal(
             Code::NeedsConfirmation,
-            format!("`{}` needs confirmation", context.command_line()),
-        );
-        Err(refusal.hint("add `--yes`, or run it on a terminal"))
+            "is a power command, which is not allowed here",
+        )
+        .hint(hint));
+    }
+    match &call.origin {
+        _ if call.consent.yes => Ok(Pass::Free),
+        origin if context.attended() && !origin.is_agent() => Ok(Pass::Confirm),
+        origin => Err(refusal(Code::NeedsConfirmation, "needs confirmation").hint(match origin {
+            Origin::Mcp(_) => {
+                format!("call the tool `{}`, which asks the person", leaf.tool_name())
+            }
+            Origin::Control | Origin::CodeMode => "once the person agrees, add `--yes`".to_owned(),
+            _ => "add `--yes`, or run it on a terminal".to_owned(),
+        })),
     }
 }
 
@@ -87,7 +123,7 @@ impl Context<'_> {
     }
 
     /// Records a refusal. It stands even if history cannot be written.
-    fn refuse(&self, refusal: Error) -> Error {
+    pub(crate) fn refuse(&self, refusal: Error) -> Error {
         let _ = Run::begin(*self).and_then(|run| run.end(RunState::Refused, Some(&refusal)));
         refusal
     }

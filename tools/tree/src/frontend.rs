@@ -25,6 +25,10 @@ pub enum Event<'a> {
     CheckEnded {
         title: &'a str,
     },
+    /// What something that the call waits for has last said.
+    Waiting {
+        line: &'a str,
+    },
     /// Steps start in the order of their numbers, from 1, and may overlap.
     StepStarted {
         number: usize,

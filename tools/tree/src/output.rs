@@ -1,3 +1,5 @@
+use std::any::Any;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -15,11 +17,18 @@ pub trait Output: Serialize + JsonSchema + Send + 'static {
 }
 
 /// The [`Output`] of any command.
-pub trait Answer: Send {
+pub trait Answer: Any + Send {
     fn json(&self) -> Value;
     fn json_text(&self) -> String;
     fn page(&self) -> Page;
     fn error(&self) -> Option<Error>;
+}
+
+impl dyn Answer {
+    /// The output that this is, if it is an `O`.
+    pub fn downcast<O: Output>(&self) -> Option<&O> {
+        (self as &dyn Any).downcast_ref()
+    }
 }
 
 impl<O: Output> Answer for O {

@@ -64,10 +64,11 @@ impl Line {
             (_, None) => Line::default(),
         };
         for (marked, tone, mark) in [
-            (item.security, Tone::Bad, "security"),
+            (item.held, Tone::Warn, "left alone:"),
+            (item.security && !item.held, Tone::Bad, "security"),
             (item.major && !item.held, Tone::Warn, "major"),
             (item.kind == Kind::Removal, Tone::Bad, "removed"),
-            (item.kind == Kind::Downgrade, Tone::Warn, "downgrade"),
+            (item.kind == Kind::Downgrade && !item.held, Tone::Warn, "downgrade"),
             (item.kind == Kind::Missing, Tone::Warn, "missing"),
         ] {
             if marked {

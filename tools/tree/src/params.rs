@@ -65,6 +65,15 @@ impl Params {
         self.parser.get_about().map(ToString::to_string).unwrap_or_default()
     }
 
+    /// The summary and its details, as sentences.
+    pub fn description(&self) -> String {
+        let text = self.parser.get_long_about().map_or_else(|| self.about(), ToString::to_string);
+        text.split("\n\n")
+            .map(|part| format!("{}.", part.trim_end_matches('.')))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+
     /// The arguments that were given on a command line, as JSON.
     pub fn to_json(&self, matches: &ArgMatches) -> Result<Map<String, Value>> {
         let mut json = Map::new();

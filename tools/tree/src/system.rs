@@ -5,9 +5,16 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use include_dir::Dir;
+
 use crate::config::{SectionReader, read_section};
+use crate::context::Session;
 use crate::status::Monitor;
-use crate::{Code, Command, Context, Cx, Dirs, Error, Leaf, OrFail, Result, Settings, Status};
+use crate::{
+    Call, Code, Command, Context, Cx, Dirs, Error, Leaf, OrFail, Result, Settings, Status,
+};
+
+static NO_FILES: Dir<'static> = Dir::new("", &[]);
 
 type Condition = Box<dyn Fn(Context<'_>) -> Result<()> + Send + Sync>;
 
@@ -28,6 +35,12 @@ pub struct Branch {
     pub(crate) condition: Option<Condition>,
 }
 
+impl Branch {
+    pub fn has_status(&self) -> bool {
+        self.monitor.is_some()
+    }
+}
+
 impl<C: Settings> System<C> {
     pub fn new(name: &'static str, about: &'static str) -> Self {
         let has_section = TypeId::of::<C>() != TypeId::of::<()>();
@@ -41,10 +54,10 @@ impl<C: Settings> System<C> {
         self
     }
 
-    /// Gives the system a status document, and the commands `status` and `refresh`.
+    /// Gives the system a status document and the command `status`; if it is cached, `refresh` too.
     pub fn status(mut self, status: Status<C>) -> Self {
+        self.leaves.extend(crate::status::commands(&status));
         self.branch.monitor = Some(Box::new(status));
-        self.leaves.extend(crate::status::commands());
         self
     }
 
@@ -75,6 +88,8 @@ pub struct Tool {
     pub name: &'static str,
     pub version: &'static str,
     pub about: &'static str,
+    docs: &'static Dir<'static>,
+    skills: &'static Dir<'static>,
     systems: Vec<Branch>,
     leaves: Vec<Leaf>,
     dirs: Option<Dirs>,
@@ -87,11 +102,18 @@ impl Tool {
             name,
             version,
             about,
+            docs: &NO_FILES,
+            skills: &NO_FILES,
             systems: Vec::new(),
             leaves: Vec::new(),
             dirs: None,
             executable: OnceLock::new(),
         }
+    }
+
+    /// Embeds a manual (`NAME.md`) and skills (`NAME/SKILL.md`), each from `include_dir!`.
+    pub fn embed(self, docs: &'static Dir<'static>, skills: &'static Dir<'static>) -> Self {
+        Tool { docs, skills, ..self }
     }
 
     /// Keeps all its files under `home`, as a test must.
@@ -111,6 +133,22 @@ impl Tool {
         self
     }
 
+    /// The pages of its manual: each one's name, and its text.
+    pub fn pages(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let page = |file: &'static include_dir::File<'static>| {
+            Some((file.path().to_str()?.strip_suffix(".md")?, file.contents_utf8()?))
+        };
+        self.docs.files().filter_map(page)
+    }
+
+    /// The files of its skills: each one's path, and its text.
+    pub fn skills(&self) -> impl Iterator<Item = (&'static Path, &'static str)> {
+        self.skills
+            .dirs()
+            .flat_map(Dir::files)
+            .filter_map(|file| Some((file.path(), file.contents_utf8()?)))
+    }
+
     pub fn systems(&self) -> &[Branch] {
         &self.systems
     }
@@ -128,6 +166,14 @@ impl Tool {
             let ids = self.leaves.iter().map(|leaf| leaf.id.as_str());
             Error::new(Code::NotFound, format!("there is no command `{id}`")).suggest(id, ids)
         })
+    }
+
+    /// Why a system cannot be used on this machine, if it cannot.
+    pub fn disabled(&self, leaf: &Leaf) -> Option<Error> {
+        let (condition, call) = (self.system_of(leaf).condition.as_ref()?, Call::new(&leaf.id));
+        condition(Session::new(self, leaf, &call, &()).ok()?.context())
+            .err()
+            .filter(|why| why.code == Code::Disabled)
     }
 
     pub fn dirs(&self) -> Result<Dirs> {

@@ -47,7 +47,8 @@ impl Change<()> for Work {
             Task { item: Item { kind, ..Item::new("work", name) }, undoable: false, work: () }
         };
         let plan = std::fs::read_to_string(cx.dirs().home.join("plan")).unwrap();
-        Ok(vec![Step::new("work", "work", plan.lines().map(task).collect())])
+        let divisible = !plan.contains("-seen");
+        Ok(vec![Step { divisible, ..Step::new("work", "work", plan.lines().map(task).collect()) }])
     }
 
     fn apply(&self, _: &Cx<()>, step: &Step<()>, progress: &Progress<()>) -> Result<()> {
@@ -69,7 +70,7 @@ impl Output for Lines {
 }
 
 fn past(cx: &Cx<()>, _: Past) -> Result<Lines> {
-    let runs = cx.store()?.runs(&Filter { limit: 9, ..Filter::default() })?;
+    let runs = cx.store().runs(&Filter { limit: 9, ..Filter::default() })?;
     Ok(Lines(runs.iter().map(|run| format!("{:?}: {}", run.state, run.line)).collect()))
 }
 
@@ -115,7 +116,7 @@ fn call(command: &str, params: Value) -> Call {
 }
 
 fn agreed(call: Call) -> Call {
-    Call { consent: Consent { yes: true }, ..call }
+    Call { consent: Consent { yes: true, power: false }, ..call }
 }
 
 /// Gives one answer, after doing something else first.
@@ -234,6 +235,16 @@ b
             (&json!(state), &json!(state == "done"))
         );
     }
+}
+
+#[test]
+fn an_item_that_turns_up_after_the_pick_is_not_run() {
+    let bench = Bench::new();
+    bench.plan("a");
+    let report = bench
+        .call(Call::new("s.work"), &someone(false, Pick::All, || bench.plan("a\nlate")))
+        .unwrap();
+    assert_eq!(report["steps"][0]["items"].as_array().unwrap().len(), 1);
 }
 
 #[test]

@@ -17,6 +17,7 @@ struct Apply {
 pub(crate) fn command() -> Command<Config> {
     Command::change::<Apply>("apply", Access::Write)
         .long()
+        .online()
         .alias("up")
         .example("--check")
         .example("apt npm:typescript")
@@ -25,8 +26,6 @@ pub(crate) fn command() -> Command<Config> {
 impl Change<Config> for Apply {
     type Work = ();
     type Undo = Before;
-
-    const NOTHING_TO_DO: &str = "Everything is up to date";
 
     fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
         let mut sources = Vec::new();
@@ -57,6 +56,20 @@ impl Change<Config> for Apply {
 
     fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
         usable(cx, &step.id)?.apply(cx, step, progress)
+    }
+
+    fn nothing_to_do(&self, cx: &Cx, steps: &[&Step]) -> String {
+        let tool = cx.tool().name;
+        match steps.iter().map(|step| step.left_alone).sum::<usize>() {
+            _ if steps.is_empty() => {
+                format!("No source of updates is in use; see `{tool} updates sources`")
+            }
+            0 if self.targets.is_empty() => "Everything is up to date".to_owned(),
+            0 => format!("{}: up to date", self.targets.join(", ")),
+            count => {
+                format!("Nothing to update. {count} left alone; `{tool} updates status` says why")
+            }
+        }
     }
 }
 
@@ -134,16 +147,18 @@ impl Apply {
         let (failed, pending): (Vec<&Item>, Vec<&Item>) = group
             .items
             .iter()
-            .filter(|item| !item.held)
+            .filter(|item| !item.held && item.kind != Kind::Unchecked)
             .partition(|item| item.kind == Kind::Failed && !retried(item));
+        step.left_alone = group.items.len() - failed.len() - pending.len();
         step.attended |= pending.iter().any(|item| item.kind == Kind::Failed);
         step.tasks = pending
             .into_iter()
             .map(|item| Task { item: item.clone(), undoable: about.undoable, work: () })
             .collect();
         step.narrow(wanted);
-        step.problem =
-            Item::failures(failed.into_iter().filter(|item| wanted(item))).map(Error::failed);
+        step.problem = Item::failures(failed.into_iter().filter(|item| wanted(item))).map(|why| {
+            Error::failed(why).hint(format!("`{} updates status` has each one", cx.tool().name))
+        });
         if let Some(names) = names {
             step.retry = Some(format!(
                 "{} up {}",
@@ -163,8 +178,18 @@ impl Apply {
 fn usable(cx: &Cx, id: &str) -> Result<Box<dyn Source>> {
     let Some(source) = sources::all(cx.config).find(|source| same(&source.about().id, id)) else {
         let ids: Vec<_> = sources::all(cx.config).map(|source| source.about().id).collect();
-        return Err(Error::usage(format!("there is no group `{id}`"))
-            .suggest(id, ids.iter().map(AsRef::as_ref)));
+        let unknown = Error::usage(format!("there is no group `{id}`"));
+        return Err(
+            match cx
+                .last_checked()
+                .iter()
+                .flat_map(|group| &group.items)
+                .find(|item| same(&item.name, id))
+            {
+                Some(item) => unknown.hint(format!("did you mean `{}`?", item.id)),
+                None => unknown.suggest(id, ids.iter().map(AsRef::as_ref)),
+            },
+        );
     };
     let why = match source.presence(cx) {
         Presence::Absent(why) => why,

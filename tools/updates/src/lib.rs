@@ -20,7 +20,12 @@ type Cx<'a> = dot_tree::Cx<'a, Config>;
 pub fn system() -> System<Config> {
     let wording = Wording { one: "update", many: "updates", none: "Everything is up to date" };
     System::new("updates", "See what is out of date, and update it")
-        .status(Status { wording, max_age: |config: &Config| config.max_age.0, probes })
+        .status(Status {
+            subject: "what is out of date",
+            wording,
+            max_age: Some(|config: &Config| config.max_age.0),
+            probes,
+        })
         .command(list::command())
         .command(apply::command())
 }

@@ -54,7 +54,8 @@ impl<M: Manager> Source for M {
     }
 
     fn check(&self, cx: &Cx) -> Result<Findings> {
-        let findings = self.outdated(cx)?;
+        let mut findings = self.outdated(cx)?;
+        honour_mistyped_holds(self, cx, &mut findings.items)?;
         // A name or a version goes on to a command line, where it must not pass for an option.
         let odd = |text: &&String| {
             text.is_empty()
@@ -106,6 +107,23 @@ impl<M: Manager> Source for M {
         }
         result
     }
+}
+
+/// A hold on something that is not installed, one letter away from something that is, was meant for that.
+fn honour_mistyped_holds<M: Manager>(manager: &M, cx: &Cx, items: &mut [Item]) -> Result<()> {
+    for hold in cx.config.holds(&M::ABOUT.id).map(|hold| hold.trim().to_lowercase()) {
+        let close = |item: &&mut Item| {
+            !item.held && strsim::damerau_levenshtein(&hold, &item.name.to_lowercase()) == 1
+        };
+        if let Some(item) = items.iter_mut().find(close)
+            && manager.installed(cx)?.keys().all(|name| !name.eq_ignore_ascii_case(&hold))
+        {
+            *item = item.clone().hold(format!(
+                "the config holds `{hold}`, which is not installed; is that a typo?"
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn confirm_identity<M: Manager>(cx: &Cx) -> Result<()> {

@@ -3,13 +3,16 @@
 use std::ffi::OsString;
 
 use clap::builder::styling::{AnsiColor, Styles};
-use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use dot_tree::{CommandKind, Leaf, Tool};
+
+use crate::entrance::Entrance;
 
 pub(super) const YES: &str = "yes";
 pub(super) const CHECK: &str = "check";
 pub(super) const FORCE: &str = "force";
+pub(super) const DETACH: &str = "detach";
+pub(super) const TIMER: &str = "timer";
 const JSON: &str = "json";
 /// What the tool does when it is given no command.
 const BARE: &str = "status";
@@ -20,30 +23,36 @@ const STYLES: Styles = Styles::styled()
     .literal(AnsiColor::Cyan.on_default().bold())
     .placeholder(AnsiColor::Cyan.on_default());
 
-/// The command that `words` name, and its arguments.
-pub(super) fn parse<'a>(
-    tool: &'a Tool,
+/// The id of the command that `words` name, and its arguments.
+pub(crate) fn parse(
+    tool: &Tool,
+    entrances: &[Entrance],
     words: &[OsString],
-) -> Result<(&'a Leaf, ArgMatches), clap::Error> {
-    let mut matches = tree(tool).try_get_matches_from(words)?;
+) -> Result<(String, ArgMatches), clap::Error> {
+    let mut matches = tree(tool, entrances).try_get_matches_from(words)?;
     let mut path = Vec::new();
     while let Some((word, inner)) = matches.remove_subcommand() {
         path.push(word);
         matches = inner;
     }
     if path.is_empty() {
-        return parse(tool, &[tool.name.into(), BARE.into()]);
+        return parse(tool, entrances, &[tool.name.into(), BARE.into()]);
     }
     let id = path.join(".");
-    let leaf = tool.commands().iter().find(|leaf| leaf.id == id || leaf.alias == Some(&id));
-    Ok((leaf.ok_or_else(|| clap::Error::new(ErrorKind::InvalidSubcommand))?, matches))
+    Ok((
+        tool.commands()
+            .iter()
+            .find(|leaf| leaf.alias == Some(&id))
+            .map_or(id, |leaf| leaf.id.clone()),
+        matches,
+    ))
 }
 
 pub(super) fn is_set(matches: &ArgMatches, flag: &str) -> bool {
     matches.try_get_one(flag).is_ok_and(|value| value == Some(&true))
 }
 
-pub(crate) fn tree(tool: &Tool) -> Command {
+pub(crate) fn tree(tool: &Tool, entrances: &[Entrance]) -> Command {
     let json =
         flag(JSON, "Print one JSON object, and nothing else").global(true).display_order(1000);
     let mut root = Command::new(tool.name)
@@ -55,11 +64,19 @@ pub(crate) fn tree(tool: &Tool) -> Command {
     for leaf in tool.commands() {
         root = root.subcommands(leaf.alias.map(|alias| command(tool, leaf).name(alias)));
     }
+    let entrances_in = |system: &'static str| {
+        entrances.iter().filter_map(move |entrance| {
+            let (parent, name) = entrance.id.rsplit_once('.').unwrap_or(("", &entrance.id));
+            (parent == system)
+                .then(|| (entrance.add_args)(Command::new(name.to_owned())).hide(entrance.hidden))
+        })
+    };
     for system in tool.systems() {
         let own = tool.commands().iter();
         let own = own
             .filter(|leaf| std::ptr::eq(tool.system_of(leaf), system))
             .map(|leaf| command(tool, leaf));
+        let own = own.chain(entrances_in(system.name).filter(|_| !system.name.is_empty()));
         root = match system.name {
             "" => root.subcommands(own),
             name => root.subcommand(
@@ -71,11 +88,11 @@ pub(crate) fn tree(tool: &Tool) -> Command {
             ),
         };
     }
-    root
+    root.subcommands(entrances_in(""))
 }
 
 fn command(tool: &Tool, leaf: &Leaf) -> Command {
-    let mut command = leaf.clap();
+    let mut command = leaf.clap().arg(flag(TIMER, "Record the call as a timer's").hide(true));
     if leaf.kind != CommandKind::Read {
         command = command.arg(flag(CHECK, "Show what would change, and change nothing"));
         command = command
@@ -83,6 +100,9 @@ fn command(tool: &Tool, leaf: &Leaf) -> Command {
     }
     if leaf.kind == CommandKind::Change {
         command = command.arg(flag(FORCE, "Skip the check and run every step"));
+    }
+    if leaf.long {
+        command = command.arg(flag(DETACH, "Run it as a job in the background, with no picker"));
     }
     if !leaf.examples.is_empty() {
         let (header, name) = (STYLES.get_header(), leaf.short_name(tool));

@@ -1,6 +1,6 @@
 //! The command line: arguments in, a call through the door, and its answer out.
 
-mod grammar;
+pub(crate) mod grammar;
 mod paint;
 mod picker;
 mod screen;
@@ -10,77 +10,120 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::ArgMatches;
 use clap::error::ErrorKind;
 use dot_tree::{
-    Answer, Call, Cancel, Code, CommandKind, Consent, Error, Leaf, Line, OrFail, Origin, Page,
-    Result, Tone, Tool,
+    Answer, Call, Cancel, Code, CommandKind, Consent, Error, Frontend, JOB_COMMAND, Leaf, Line,
+    OrFail, Origin, Page, Result, Tone, Tool,
 };
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use crate::entrance::{Entrance, Left};
+use crate::manifest;
 use grammar::is_set;
 use paint::Painter;
 use screen::Screen;
 
-pub(crate) fn run(tool: &Tool) -> ExitCode {
+pub(crate) fn run(tool: &'static Tool) -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
     let json = words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
-    let error = match grammar::parse(tool, &words) {
-        Ok((leaf, matches)) => match answer(tool, leaf, &matches, json) {
-            Ok(answer) => return print_answer(leaf, answer.as_ref(), json),
-            Err(error) => error,
-        },
-        Err(cause) if json && cause.use_stderr() => match cause.kind() {
-            ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-                Error::usage("a command is missing")
-            }
-            _ => dot_tree::usage_error(&cause),
-        },
-        Err(cause) => {
-            let _ = cause.print();
-            return ExitCode::from(if cause.use_stderr() { 2 } else { 0 });
-        }
+    let left = match manifest::argv::parse(tool, words.get(1..).unwrap_or_default()) {
+        Some(call) => call.and_then(|call| perform(tool, call, json)),
+        None => enter(tool, &words, json),
     };
-    let help = || format!("see `{} --help`", tool.name);
-    let hint = error.hint.clone().or_else(|| (json && error.code == Code::Usage).then(help));
-    print_error(&Error { hint, ..error }, json)
+    exit_code(left.unwrap_or_else(|mut error| {
+        if json && error.code == Code::Usage {
+            error.hint.get_or_insert_with(|| format!("see `{} --help`", tool.name));
+        }
+        print_error(error, json)
+    }))
 }
 
-fn answer(tool: &Tool, leaf: &Leaf, matches: &ArgMatches, json: bool) -> Result<Box<dyn Answer>> {
-    let mut call = Call {
-        params: leaf.params().to_json(matches)?,
-        consent: Consent { yes: is_set(matches, grammar::YES) },
-        check: is_set(matches, grammar::CHECK),
-        force: is_set(matches, grammar::FORCE),
-        ..Call::new(&leaf.id)
+fn enter(tool: &'static Tool, words: &[OsString], json: bool) -> Result<Left> {
+    let entrances = crate::entrances();
+    let (id, matches) = match grammar::parse(tool, &entrances, words) {
+        Ok(parsed) => parsed,
+        Err(cause)
+            if json && cause.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
+        {
+            return Err(Error::usage("a command is missing"));
+        }
+        Err(cause) if json && cause.use_stderr() => return Err(dot_tree::usage_error(&cause)),
+        Err(cause) => {
+            let _ = cause.print();
+            return Ok(cause.use_stderr().then(|| dot_tree::usage_error(&cause)));
+        }
     };
-    cancel_on_signals(&call.cancel).or_fail("listen for Ctrl-C")?;
-    let screen = Screen::new(json, call.cancel.clone());
-    if screen.has_person() {
+    if let Some(entrance) = entrances.iter().find(|entrance| entrance.id == id) {
+        return (entrance.enter)(tool, &matches);
+    }
+    let call = Call {
+        params: tool.command(&id)?.params().to_json(&matches)?,
+        origin: if is_set(&matches, grammar::TIMER) { Origin::Timer } else { Origin::Script },
+        consent: Consent { yes: is_set(&matches, grammar::YES), power: false },
+        check: is_set(&matches, grammar::CHECK),
+        force: is_set(&matches, grammar::FORCE),
+        detach: is_set(&matches, grammar::DETACH),
+        ..Call::new(id)
+    };
+    perform(tool, call, json)
+}
+
+fn perform(tool: &Tool, mut call: Call, json: bool) -> Result<Left> {
+    cancel_on_signals(&call.cancel)?;
+    let screen = Screen::new(json, &call);
+    if screen.person().is_some() {
         call.origin = Origin::Person;
     }
-    tool.call(&call, &screen)
+    let answer = tool.call(&call, &screen)?;
+    drop(screen);
+    Ok(print_answer(tool.command(&call.command)?, answer.as_ref(), json))
+}
+
+#[derive(clap::Args)]
+struct Job {
+    id: i64,
+}
+
+/// A job is this command line with nobody at it, and its log for a terminal.
+pub(crate) fn job() -> Entrance {
+    let be_job = |tool: &Tool, Job { id }| {
+        let cancel = Cancel::default();
+        wind_down_on_signals(&cancel).or_fail("listen for signals")?;
+        tool.be_job(id, &cancel, |call| {
+            let answer = tool.call(call, &Screen::new(false, call));
+            let page = answer.as_ref().map_or_else(error_page, |answer| answer.page());
+            let _ = io::stdout().write_all(Painter::stdout().page(&page).as_bytes());
+            answer
+        })?;
+        Ok(None)
+    };
+    Entrance { hidden: true, ..Entrance::new(JOB_COMMAND, be_job) }
 }
 
 /// The first Ctrl-C winds the call down. A second one leaves at once, which a package
 /// transaction survives.
-fn cancel_on_signals(cancel: &Cancel) -> io::Result<()> {
-    let interrupted = std::sync::Arc::default();
-    signal_hook::flag::register_conditional_shutdown(
-        SIGINT,
-        130,
-        std::sync::Arc::clone(&interrupted),
-    )?;
-    signal_hook::flag::register(SIGINT, interrupted)?;
-    for (signal, value) in
-        [(SIGINT, Cancel::INTERRUPT), (SIGTERM, Cancel::STOP), (SIGHUP, Cancel::STOP)]
-    {
-        signal_hook::flag::register_usize(signal, cancel.flag(), value)?;
-    }
-    Ok(())
+pub(crate) fn cancel_on_signals(cancel: &Cancel) -> Result<()> {
+    let listen = || {
+        let interrupted = std::sync::Arc::default();
+        signal_hook::flag::register_conditional_shutdown(
+            SIGINT,
+            130,
+            std::sync::Arc::clone(&interrupted),
+        )?;
+        signal_hook::flag::register(SIGINT, interrupted)?;
+        wind_down_on_signals(cancel)
+    };
+    listen().or_fail("listen for Ctrl-C")
 }
 
-fn print_answer(leaf: &Leaf, answer: &dyn Answer, json: bool) -> ExitCode {
+fn wind_down_on_signals(cancel: &Cancel) -> io::Result<()> {
+    let meanings = [(SIGINT, Cancel::INTERRUPT), (SIGTERM, Cancel::STOP), (SIGHUP, Cancel::STOP)];
+    meanings.into_iter().try_for_each(|(signal, value)| {
+        signal_hook::flag::register_usize(signal, cancel.flag(), value).map(drop)
+    })
+}
+
+fn print_answer(leaf: &Leaf, answer: &dyn Answer, json: bool) -> Left {
     let error = answer.error();
     let text = match &error {
         // A change that failed in part is both an error and a report.
@@ -98,31 +141,34 @@ fn print_answer(leaf: &Leaf, answer: &dyn Answer, json: bool) -> ExitCode {
     };
     match io::stdout().write_all(text.as_bytes()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe && error.is_none() => {
-            print_error(&Error::failed(format!("cannot write the answer: {cause}")), false)
+            print_error(Error::failed(format!("cannot write the answer: {cause}")), false)
         }
-        _ => exit_code(error.as_ref()),
+        _ => error,
     }
 }
 
-fn print_error(error: &Error, json: bool) -> ExitCode {
+fn print_error(error: Error, json: bool) -> Left {
     // With nowhere to report an error, the exit code has to do.
-    let _ = if json {
-        writeln!(io::stdout(), "{}", error.json())
-    } else {
-        let mut page = Page::default();
-        page.line(match error.code {
-            Code::Interrupted => Line::new(Tone::Warn, "Interrupted."),
-            _ => Line::new(Tone::Bad, "error:").prose(Tone::Plain, &error.message),
-        });
-        if let Some(hint) = &error.hint {
-            page.line(Line::new(Tone::Accent, "hint:").prose(Tone::Plain, hint));
-        }
-        io::stderr().write_all(Painter::stderr().page(&page).as_bytes())
+    let _ = match json {
+        true => writeln!(io::stdout(), "{}", error.json()),
+        false => io::stderr().write_all(Painter::stderr().page(&error_page(&error)).as_bytes()),
     };
-    exit_code(Some(error))
+    Some(error)
 }
 
-fn exit_code(error: Option<&Error>) -> ExitCode {
+fn error_page(error: &Error) -> Page {
+    let mut page = Page::default();
+    page.line(match error.code {
+        Code::Interrupted => Line::new(Tone::Warn, "Interrupted."),
+        _ => Line::new(Tone::Bad, "error:").prose(Tone::Plain, &error.message),
+    });
+    if let Some(hint) = &error.hint {
+        page.line(Line::new(Tone::Accent, "hint:").prose(Tone::Plain, hint));
+    }
+    page
+}
+
+fn exit_code(error: Left) -> ExitCode {
     ExitCode::from(match error.map(|error| error.code) {
         None => 0,
         Some(Code::Usage) => 2,

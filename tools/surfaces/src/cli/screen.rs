@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use dot_tree::{Cancel, Event, Frontend, Line, Offer, Person, Pick, Result, Tone};
+use dot_tree::{Call, Event, Frontend, Line, Offer, Origin, Person, Pick, Result, Tone};
 
 use super::paint::{Painter, is_dumb};
 use super::picker;
@@ -16,19 +16,21 @@ pub(super) struct Screen {
 }
 
 impl Screen {
-    pub(super) fn new(json: bool, cancel: Cancel) -> Self {
+    pub(super) fn new(json: bool, call: &Call) -> Self {
         // A background job that read from the terminal would be stopped.
         let foreground = || {
             rustix::termios::tcgetpgrp(stdin())
                 .ok()
                 .is_none_or(|group| group == rustix::process::getpgrp())
         };
-        let has_person = stdin().is_terminal() && stderr().is_terminal() && foreground();
-        Screen { sections: (!json).then(|| Mutex::new(Sections::new(cancel))), has_person }
-    }
-
-    pub(super) fn has_person(&self) -> bool {
-        self.has_person
+        let has_person = call.origin == Origin::Script
+            && stdin().is_terminal()
+            && stderr().is_terminal()
+            && foreground();
+        Screen {
+            sections: (!json).then(|| Mutex::new(Sections::new(call.cancel.clone()))),
+            has_person,
+        }
     }
 
     fn sections(&self) -> Option<MutexGuard<'_, Sections>> {

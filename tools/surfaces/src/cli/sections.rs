@@ -8,10 +8,11 @@ use std::io::{Write, stdout};
 use std::time::{Duration, Instant};
 
 use dot_tree::{Cancel, Event, Line, StepState, Tone};
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::paint::Painter;
 
+const WAITING: &str = "Waiting";
 const SPIN: Duration = Duration::from_millis(80);
 
 pub(super) struct Sections {
@@ -52,6 +53,11 @@ impl Sections {
             }
             Event::CheckEnded { title } => {
                 drop(self.checks.remove(title).inspect(ProgressBar::finish_and_clear))
+            }
+            Event::Waiting { line } => {
+                let spinner =
+                    self.checks.remove(WAITING).unwrap_or_else(|| self.spinner(&WAITING.into()));
+                self.checks.insert(WAITING.to_owned(), spinner.with_message(line.to_owned()));
             }
             Event::StepStarted { number, total, title } => {
                 let heading = Line::new(Tone::Accent, format!("[{number}/{total}]"))
@@ -125,7 +131,8 @@ impl Sections {
             .unwrap_or_else(|_| ProgressStyle::default_spinner());
         let spinner = ProgressBar::no_length()
             .with_style(style.tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ "))
-            .with_prefix(painter.line(label));
+            .with_prefix(painter.line(label))
+            .with_finish(ProgressFinish::AndClear);
         let spinner = self.live.get_or_insert_default().add(spinner);
         spinner.enable_steady_tick(SPIN);
         spinner

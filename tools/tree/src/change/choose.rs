@@ -33,7 +33,13 @@ pub(super) fn ask<W>(
         let declined = picks.iter().all(|pick| *pick == Pick::Nothing);
         let mut picks = picks.into_iter();
         let pick = |step: &Step<W>| match step.has_work() {
-            true => picks.next().unwrap_or(Pick::Nothing),
+            true => match picks.next().unwrap_or(Pick::Nothing) {
+                // "All" means all that was shown, not what turns up later.
+                Pick::All if step.divisible && !step.tasks.is_empty() => {
+                    Pick::Items(step.items().map(|item| item.id.clone()).collect())
+                }
+                pick => pick,
+            },
             // It was not on offer, so it must not run later; but a failed check is still reported.
             false if step.problem.is_some() && !declined => Pick::All,
             false => Pick::Nothing,

@@ -51,7 +51,7 @@ pub(super) fn run<C: Settings, A: Change<C>>(
     }
 
     let interrupted = cx.cancel().is_set();
-    let mut report = Report::ran(run.id, reports, interrupted, named_undone, A::NOTHING_TO_DO);
+    let mut report = Report::ran(run.id, reports, interrupted, named_undone);
     if let Err(unrecorded) = run.end(RunState::after(report.error.as_ref()), report.error.as_ref())
     {
         report.error.get_or_insert(unrecorded);

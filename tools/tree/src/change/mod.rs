@@ -31,9 +31,6 @@ pub trait Change<C>: clap::Args + Sync {
     /// What takes back the change of one item.
     type Undo: Serialize + DeserializeOwned;
 
-    /// What to say when no step has anything to do.
-    const NOTHING_TO_DO: &'static str = "Nothing to do";
-
     /// Finds what there is to do, and changes nothing. Steps with no items are dropped.
     fn plan(&self, cx: &Cx<C>) -> Result<Vec<Step<Self::Work>>>;
 
@@ -51,6 +48,11 @@ pub trait Change<C>: clap::Args + Sync {
         step: &Step<Self::Work>,
         progress: &Progress<Self::Undo>,
     ) -> Result<()>;
+
+    /// What to say when none of `steps` has anything to do.
+    fn nothing_to_do(&self, _cx: &Cx<C>, _steps: &[&Step<Self::Work>]) -> String {
+        "Nothing to do".to_owned()
+    }
 }
 
 pub(crate) fn run<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass) -> Result<Report> {
@@ -58,7 +60,8 @@ pub(crate) fn run<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass)
         let steps = change.plan(cx)?;
         let shown =
             steps.iter().filter(|step| step.runs_by_default() && step.has_something_to_say());
-        return Ok(Report::planned(shown.map(StepReport::planned).collect(), A::NOTHING_TO_DO));
+        let idle = change.nothing_to_do(cx, &steps.iter().collect::<Vec<_>>());
+        return Ok(Report::planned(shown.map(StepReport::planned).collect(), idle));
     }
 
     let mut lock = Some(cx.lock_system()?);
@@ -69,11 +72,10 @@ pub(crate) fn run<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass)
     let mut choices: Vec<_> =
         steps.into_iter().zip(choices).map(|(step, pick)| Choice::new(step, pick)).collect();
     if !choices.iter().any(Choice::will_show) {
-        let passed_over = choices.iter().any(|choice| choice.step.has_work());
-        return Ok(Report::idle(if passed_over {
-            "Nothing was picked, so nothing changed"
-        } else {
-            A::NOTHING_TO_DO
+        let steps: Vec<_> = choices.iter().map(|choice| &choice.step).collect();
+        return Ok(Report::idle(match steps.iter().any(|step| step.has_work()) {
+            true => "Nothing was picked, so nothing changed".to_owned(),
+            false => change.nothing_to_do(cx, &steps),
         }));
     }
     let _lock = match lock {
@@ -97,13 +99,20 @@ impl Context<'_> {
         self.dirs().state(format!("locks/change-{}", self.system.name))
     }
 
+    /// Fails as `busy` while a change or a job is running, in any system.
+    pub fn expect_idle(&self) -> Result<()> {
+        let mut locks =
+            self.tool().systems().iter().map(|system| Context { system, ..*self }.change_lock());
+        if let Some(held) = locks.find(|lock| Lock::is_held(lock)) {
+            return Err(busy(&Lock::holder(&held)));
+        }
+        let running = self.jobs()?.into_iter().find(|job| job.state == crate::JobState::Running);
+        running.map_or(Ok(()), |job| Err(busy(&format!("job {} (`{}`)", job.id, job.line))))
+    }
+
     fn lock_system(&self) -> Result<Lock> {
         let path = self.change_lock();
-        let Some(lock) = Lock::try_take(&path)? else {
-            let busy =
-                Error::new(Code::Busy, format!("busy: {} is still running", Lock::holder(&path)));
-            return Err(busy.hint("try again when it has finished"));
-        };
+        let lock = Lock::try_take(&path)?.ok_or_else(|| busy(&Lock::holder(&path)))?;
         Ok(lock.sign(&format!(
             "`{}` ({}, pid {})",
             self.command_line(),
@@ -111,4 +120,9 @@ impl Context<'_> {
             std::process::id()
         )))
     }
+}
+
+fn busy(holder: &str) -> Error {
+    Error::new(Code::Busy, format!("busy: {holder} is still running"))
+        .hint("try again when it has finished")
 }

@@ -25,7 +25,7 @@ pub struct Report {
     pub(super) error: Option<Error>,
     /// What to say if there are no steps.
     #[serde(skip)]
-    pub(super) idle: &'static str,
+    pub(super) idle: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -116,7 +116,7 @@ impl ReportItem {
 }
 
 impl Report {
-    pub(super) fn idle(why: &'static str) -> Self {
+    pub(super) fn idle(why: String) -> Self {
         Report {
             check: false,
             changed: false,
@@ -127,7 +127,7 @@ impl Report {
         }
     }
 
-    pub(super) fn planned(steps: Vec<StepReport>, idle: &'static str) -> Self {
+    pub(super) fn planned(steps: Vec<StepReport>, idle: String) -> Self {
         Report {
             check: true,
             error: failure(&steps, &[StepState::Failed]),
@@ -141,7 +141,6 @@ impl Report {
         steps: Vec<StepReport>,
         interrupted: bool,
         named_undone: bool,
-        idle: &'static str,
     ) -> Self {
         let error = match (interrupted, named_undone) {
             (true, _) => Some(Error::interrupted()),
@@ -156,7 +155,7 @@ impl Report {
             steps,
             error,
             check: false,
-            idle,
+            idle: "What was picked no longer needs doing".to_owned(),
         }
     }
 }

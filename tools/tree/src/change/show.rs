@@ -5,11 +5,14 @@ use dot_status::text::counted;
 use super::{Report, StepReport, StepState};
 use crate::{Code, Error, Line, Output, Page, Tone};
 
+/// How many of the items that a step left undone are named.
+const LEFT_NAMED: usize = 8;
+
 impl Output for Report {
     fn show(&self, page: &mut Page) {
         if self.steps.is_empty() {
             return page
-                .line(Line::new(Tone::Good, "✓").then(Tone::Plain, format!("{}.", self.idle)));
+                .line(Line::new(Tone::Good, "✓").prose(Tone::Plain, &format!("{}.", self.idle)));
         }
         let mut steps: Vec<&StepReport> = self.steps.iter().collect();
         // What needs attention goes last, where it stays on the screen.
@@ -91,7 +94,8 @@ impl StepState {
 
 impl StepReport {
     pub fn show(&self, page: &mut Page) {
-        let heading = self.state.mark().then(Tone::Strong, &self.title);
+        let colon = if self.message.is_some() { ":" } else { "" };
+        let heading = self.state.mark().then(Tone::Strong, format!("{}{colon}", self.title));
         let message = self.message.as_deref().unwrap_or_default();
         page.line(match self.state {
             StepState::Planned if self.unchecked => {
@@ -115,6 +119,14 @@ impl StepReport {
                 .notes
                 .iter()
                 .map(|note| fact("note", Line::default().prose(Tone::Plain, note)));
+            let names: Vec<&str> =
+                self.left.iter().take(LEFT_NAMED).map(|item| item.name.as_str()).collect();
+            let more = if self.left.len() > LEFT_NAMED {
+                format!(" and {} more", self.left.len() - LEFT_NAMED)
+            } else {
+                String::new()
+            };
+            let left = (!names.is_empty()).then(|| fact("left", (names.join(", ") + &more).into()));
             let log = self.log.iter().map(|log| fact("log", log.into()));
             let hint =
                 self.hint.iter().map(|hint| fact("hint", Line::default().prose(Tone::Plain, hint)));
@@ -125,7 +137,7 @@ impl StepReport {
                     Line::new(Tone::Accent, retry),
                 )
             });
-            page.table(notes.chain(log).chain(hint).chain(retry));
+            page.table(notes.chain(left).chain(log).chain(hint).chain(retry));
         });
     }
 }

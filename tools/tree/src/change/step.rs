@@ -21,6 +21,8 @@ pub struct Step<W> {
     pub named: bool,
     pub scope: Scope,
     pub tasks: Vec<Task<W>>,
+    /// How many items were found, but are not to be touched.
+    pub left_alone: usize,
     /// What planning could not find out. The tasks still run, and then the step fails with this.
     pub problem: Option<Error>,
     /// The command that runs this step alone.
@@ -59,6 +61,7 @@ impl<W> Step<W> {
             named: false,
             scope: Scope::All,
             tasks,
+            left_alone: 0,
             problem: None,
             retry: None,
         }

@@ -135,9 +135,17 @@ impl<'a> Program<'a> {
 
     /// Starts a program that outlives this one, and does not wait for it.
     pub fn detach(self) -> Result<()> {
+        self.detach_with(Stdio::null(), Stdio::null())
+    }
+
+    pub(crate) fn detach_with(self, input: Stdio, output: Stdio) -> Result<()> {
         let mut command = self.command(Tie::Free)?;
-        let mut child =
-            command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().or_fail(self.starting())?;
+        let mut child = command
+            .stdin(input)
+            .stdout(output)
+            .stderr(Stdio::null())
+            .spawn()
+            .or_fail(self.starting())?;
         // A server lives long enough for its children to need reaping.
         std::thread::spawn(move || child.wait());
         Ok(())

@@ -1,17 +1,11 @@
 //! The commands that come with a status.
 
-use super::{Overview, Which};
+use super::{Overview, Status, Which};
 use crate::{Access, CommandKind, Context, Leaf};
 
-/// Show what needs attention, from the last check
-///
-/// Returns at once. If the last check is old, a new one starts in the background.
 #[derive(clap::Args)]
-struct ReadStatus;
+struct Read;
 
-/// Check now, and show what needs attention
-///
-/// Fails if a group could not be checked; that group keeps its last good items.
 #[derive(clap::Args)]
 struct Refresh {
     /// Check only what is due, and wake no key or keyring, as a timer should
@@ -19,26 +13,25 @@ struct Refresh {
     background: bool,
 }
 
-pub(crate) fn commands() -> [Leaf; 2] {
-    [
-        Leaf::new::<_, Overview>(
-            "status",
-            CommandKind::Read,
-            Access::Read,
-            |context, ReadStatus, _| Ok(Box::new(Overview::of(context, context.read_status()?)?)),
-        ),
-        Leaf::new::<_, Overview>(
-            "refresh",
-            CommandKind::Read,
-            Access::Read,
-            |context, Refresh { background }, _| {
-                let which = if background { Which::Due } else { Which::All };
-                let cache =
-                    context.monitor()?.refresh(Context { asked: !background, ..context }, which)?;
-                Ok(Box::new(
-                    Overview::of(context, context.document(&cache)?)?.failing_with_its_groups(),
-                ))
-            },
-        ),
+pub(crate) fn commands<C>(status: &Status<C>) -> Vec<Leaf> {
+    let (kind, access, subject) = (CommandKind::Read, Access::Read, status.subject);
+    let read = Leaf::new::<_, Overview>("status", kind, access, |context, Read, _| {
+        Ok(Box::new(context.read_status()?))
+    });
+    if status.max_age.is_none() {
+        return vec![Leaf { help: Some((format!("Show {subject}"), "")), ..read }];
+    }
+    let refresh =
+        Leaf::new::<_, Overview>("refresh", kind, access, |context, Refresh { background }, _| {
+            let which = if background { Which::Due } else { Which::All };
+            let cache =
+                context.monitor()?.refresh(Context { asked: !background, ..context }, which)?;
+            Ok(Box::new(Overview::of(context, &cache)?.failing_with_its_groups()))
+        });
+    let from_cache = "Returns at once; if that check is old, a new one starts in the background.";
+    let failing = "Fails if a group could not be checked, which then keeps its last good items.";
+    vec![
+        Leaf { help: Some((format!("Show {subject}, from the last check"), from_cache)), ..read },
+        Leaf { help: Some((format!("Check now {subject}"), failing)), online: true, ..refresh },
     ]
 }

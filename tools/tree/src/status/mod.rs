@@ -8,8 +8,8 @@ mod show;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use dot_status::{Cache, Document, Findings, Group, Wording};
-use jiff::{Timestamp, tz::TimeZone};
+use dot_status::{Cache, Findings, Group, Wording};
+use jiff::Timestamp;
 
 pub(crate) use commands::commands;
 pub use overview::Overview;
@@ -20,9 +20,11 @@ use crate::{Code, Context, Cx, Error, Result, Settings};
 
 /// How a system finds out what needs the person.
 pub struct Status<C> {
+    /// Completes "Show …", as in "what is out of date".
+    pub subject: &'static str,
     pub wording: Wording,
-    /// How long a check stays good.
-    pub max_age: fn(&C) -> Duration,
+    /// How long a check stays good. With `None` nothing is cached: every read checks, so it must be quick.
+    pub max_age: Option<fn(&C) -> Duration>,
     /// Its groups, in the order to show them. This must be quick: the checks come later.
     pub probes: fn(&Cx<C>) -> Vec<Probe<C>>,
 }
@@ -66,7 +68,7 @@ impl<C> Probe<C> {
 /// A [`Status`] whatever its settings.
 pub(crate) trait Monitor: Send + Sync {
     fn wording(&self) -> Wording;
-    fn max_age(&self, context: Context<'_>) -> Result<Duration>;
+    fn max_age(&self, context: Context<'_>) -> Result<Option<Duration>>;
     fn refresh(&self, context: Context<'_>, which: Which<'_>) -> Result<Cache>;
 }
 
@@ -75,8 +77,10 @@ impl<C: Settings> Monitor for Status<C> {
         self.wording
     }
 
-    fn max_age(&self, context: Context<'_>) -> Result<Duration> {
-        Ok((self.max_age)(context.typed()?.config))
+    fn max_age(&self, context: Context<'_>) -> Result<Option<Duration>> {
+        context.whole_config()?;
+        let config = context.typed()?.config;
+        Ok(self.max_age.map(|max_age| max_age(config)))
     }
 
     fn refresh(&self, context: Context<'_>, which: Which<'_>) -> Result<Cache> {
@@ -92,17 +96,26 @@ impl<'a> Context<'a> {
         Ok(groups)
     }
 
+    /// The system's groups as the cache has them. This starts no check.
+    pub fn last_checked(&self) -> Vec<Group> {
+        Cache::load(&self.status_file("json")).unwrap_or_default().groups()
+    }
+
     /// The system's status from its cache. If that is due, a refresh starts in the background.
-    fn read_status(&self) -> Result<Document> {
+    fn read_status(&self) -> Result<Overview> {
         let monitor = self.monitor()?;
         let cache = Cache::load(&self.status_file("json"));
-        let max_age = match monitor.max_age(*self) {
-            Ok(max_age) => max_age,
-            Err(broken) => return self.broken_config_document(cache, &broken),
-        };
-        let Some(cache) = cache else {
-            let first = Context { asked: self.attended(), ..*self };
-            return self.document(&monitor.refresh(first, Which::Due)?);
+        let (cache, max_age) = match (cache, monitor.max_age(*self)) {
+            (cache, Err(broken)) => {
+                return Overview::of_broken_config(*self, &cache.unwrap_or_default(), &broken);
+            }
+            (Some(cache), Ok(Some(max_age))) => (cache, max_age),
+            _ => {
+                return Overview::of(
+                    *self,
+                    &monitor.refresh(Context { asked: self.attended(), ..*self }, Which::Due)?,
+                );
+            }
         };
         if cache.is_due(Timestamp::now(), max_age) && !self.is_being_refreshed() {
             // What is cached is still worth showing if this cannot start.
@@ -113,37 +126,12 @@ impl<'a> Context<'a> {
                     .detach()
             });
         }
-        self.document(&cache)
+        Overview::of(*self, &cache)
     }
 
     /// A change counts too: it refreshes when it ends.
     fn is_being_refreshed(&self) -> bool {
         Lock::is_held(&self.status_file("lock")) || Lock::is_held(&self.change_lock())
-    }
-
-    fn document(&self, cache: &Cache) -> Result<Document> {
-        let (monitor, now) = (self.monitor()?, Timestamp::now());
-        let quiet = self
-            .whole_config()?
-            .quiet_hours()
-            .is_some_and(|hours| hours.contain(now, &TimeZone::system()));
-        let document =
-            Document::new(self.system.name, monitor.wording(), cache.groups(), quiet, now);
-        Ok(Document { stale: cache.is_stale(now, monitor.max_age(*self)?), ..document })
-    }
-
-    fn broken_config_document(&self, cache: Option<Cache>, broken: &Error) -> Result<Document> {
-        let why = format!("{broken}; {}", broken.hint.as_deref().unwrap_or_default());
-        let mut groups = vec![Group::new(Group::CONFIG, "config", Vec::new()).failed(&why)];
-        groups.extend(cache.unwrap_or_default().groups());
-        let document = Document::new(
-            self.system.name,
-            self.monitor()?.wording(),
-            groups,
-            false,
-            Timestamp::now(),
-        );
-        Ok(Document { stale: true, ..document })
     }
 
     pub(crate) fn monitor(&self) -> Result<&'a dyn Monitor> {

@@ -1,17 +1,26 @@
 //! A status document as a command's answer.
 
-use dot_status::{Document, Wording};
+use std::path::PathBuf;
+
+use dot_status::{Cache, Document, Group, Wording};
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{CommandKind, Context, Error, Output, Page, Result, parallel};
+use crate::{CommandKind, Context, Error, Output, Page, Result};
 
 /// A status document, with what it takes to show it to a person.
 #[derive(Serialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Overview {
     pub document: Document,
+    /// The files whose change can change the document.
+    #[serde(skip)]
+    pub depends_on: Vec<PathBuf>,
+    /// When a check next falls due.
+    #[serde(skip)]
+    pub next_due: Option<Timestamp>,
     #[serde(skip)]
     voices: Vec<Voice>,
     #[serde(skip)]
@@ -27,8 +36,44 @@ pub(super) struct Voice {
 }
 
 impl Overview {
-    pub(super) fn of(context: Context<'_>, document: Document) -> Result<Self> {
-        Ok(Overview { document, voices: vec![Voice::of(context)?], fails_with_groups: false })
+    pub(super) fn of(context: Context<'_>, cache: &Cache) -> Result<Self> {
+        let (now, max_age) = (Timestamp::now(), context.monitor()?.max_age(context)?);
+        let quiet = context
+            .whole_config()?
+            .quiet_hours()
+            .is_some_and(|hours| hours.contain(now, &TimeZone::system()));
+        let mut overview = Overview::of_groups(context, cache.groups(), quiet)?;
+        overview.document.stale = max_age.is_some_and(|max_age| cache.is_stale(now, max_age));
+        overview.depends_on.extend(cache.watched().map(PathBuf::from));
+        overview.next_due = max_age.and_then(|max_age| cache.next_due(max_age));
+        Ok(overview)
+    }
+
+    pub(super) fn of_broken_config(
+        context: Context<'_>,
+        cache: &Cache,
+        broken: &Error,
+    ) -> Result<Self> {
+        let why = format!("{broken}; {}", broken.hint.as_deref().unwrap_or_default());
+        let config = Group::new(Group::CONFIG, "config", Vec::new()).failed(&why);
+        let mut overview = Overview::of_groups(
+            context,
+            [config].into_iter().chain(cache.groups()).collect(),
+            false,
+        )?;
+        overview.document.stale = true;
+        Ok(overview)
+    }
+
+    fn of_groups(context: Context<'_>, groups: Vec<Group>, quiet: bool) -> Result<Self> {
+        let voice = Voice::of(context)?;
+        Ok(Overview {
+            document: Document::new(voice.system, voice.wording, groups, quiet, Timestamp::now()),
+            depends_on: vec![context.status_file("json"), context.dirs().config_file.clone()],
+            next_due: None,
+            voices: vec![voice],
+            fails_with_groups: false,
+        })
     }
 
     pub(super) fn failing_with_its_groups(self) -> Self {
@@ -57,14 +102,17 @@ impl Context<'_> {
                 context.system.condition.as_ref().is_none_or(|enabled| enabled(*context).is_ok())
             });
         }
-        let documents = parallel(&systems, systems.len(), Context::read_status)
-            .into_iter()
-            .collect::<Result<Vec<_>>>()?;
-        Ok(Overview {
-            document: Document::sum(self.tool().name, &documents, Timestamp::now()),
-            voices: systems.into_iter().map(Voice::of).collect::<Result<_>>()?,
-            fails_with_groups: false,
-        })
+        // Threads would cost more than reading a few caches does.
+        let parts = systems.iter().map(Context::read_status).collect::<Result<Vec<_>>>()?;
+        let next_due = parts.iter().filter_map(|part| part.next_due).min();
+        let (mut documents, mut depends_on, mut voices) = (Vec::new(), Vec::new(), Vec::new());
+        for part in parts {
+            documents.push(part.document);
+            depends_on.extend(part.depends_on);
+            voices.extend(part.voices);
+        }
+        let document = Document::sum(self.tool().name, &documents, Timestamp::now());
+        Ok(Overview { document, depends_on, next_due, voices, fails_with_groups: false })
     }
 }
 

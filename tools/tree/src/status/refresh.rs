@@ -1,5 +1,7 @@
 //! Checking groups into the cache: one refresh at a time, and its checks in parallel.
 
+use std::time::Duration;
+
 use dot_status::{Cache, Item, Stamp};
 use jiff::Timestamp;
 
@@ -21,15 +23,28 @@ pub(crate) enum Which<'a> {
 }
 
 pub(super) fn run<C: Sync>(status: &Status<C>, cx: &Cx<C>, which: Which<'_>) -> Result<Cache> {
+    let Some(max_age) = status.max_age.map(|max_age| max_age(cx.config)) else {
+        return update(status, cx, Cache::default(), Which::All, Duration::ZERO);
+    };
     let _lock = Lock::wait_for(&cx.status_file("lock"), cx.cancel())?;
     let path = cx.status_file("json");
-    let mut cache = Cache::load(&path).unwrap_or_default();
-    let (now, config) = (Timestamp::now(), Stamp::of(cx.dirs().config_file.clone()));
-    let max_age = (status.max_age)(cx.config);
-    if matches!(which, Which::Due) && !cache.is_due(now, max_age) {
+    let cache = Cache::load(&path).unwrap_or_default();
+    if matches!(which, Which::Due) && !cache.is_due(Timestamp::now(), max_age) {
         return Ok(cache);
     }
+    let cache = update(status, cx, cache, which, max_age)?;
+    cache.save(&path).or_fail(format_args!("write {}", path.display()))?;
+    Ok(cache)
+}
 
+fn update<C: Sync>(
+    status: &Status<C>,
+    cx: &Cx<C>,
+    mut cache: Cache,
+    which: Which<'_>,
+    max_age: Duration,
+) -> Result<Cache> {
+    let (now, config) = (Timestamp::now(), Stamp::of(cx.dirs().config_file.clone()));
     let mut probes = (status.probes)(cx);
     probes.retain(|probe| {
         !matches!(probe.means, Means::Absent(_)) || (cache.has(&probe.id) && !cx.attended())
@@ -63,7 +78,6 @@ pub(super) fn run<C: Sync>(status: &Status<C>, cx: &Cx<C>, which: Which<'_>) -> 
     if !outmoded || passed_over.is_empty() {
         cache.surveyed(now, config);
     }
-    cache.save(&path).or_fail(format_args!("write {}", path.display()))?;
     Ok(cache)
 }
 

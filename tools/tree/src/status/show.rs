@@ -36,7 +36,7 @@ impl Voice {
 
 fn show_group(page: &mut Page, group: &Group, wording: Wording) {
     let (tone, mark) = match group.state {
-        State::Current => (Tone::Good, "✓"),
+        State::Current => (Tone::Faint, "–"),
         State::Pending => (Tone::Warn, "●"),
         State::Failed => (Tone::Bad, "✗"),
         State::Unchecked => (Tone::Faint, "?"),
@@ -62,16 +62,24 @@ fn show_group(page: &mut Page, group: &Group, wording: Wording) {
 }
 
 fn verdict(document: &Document, voices: &[Voice]) -> Line {
-    let unknown = document
-        .groups
-        .iter()
-        .filter(|group| matches!(group.state, State::Failed | State::Unchecked));
-    let unknown: Vec<&str> = unknown.map(|group| group.id.as_str()).collect();
+    let ids = |state| {
+        document
+            .groups
+            .iter()
+            .filter(|group| group.state == state)
+            .map(|group| group.id.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let (failed, unchecked) = (ids(State::Failed), ids(State::Unchecked));
+    let left_alone =
+        document.groups.iter().flat_map(|group| &group.items).filter(|item| item.held).count();
+    let all_clear = |text: &str| Line::new(Tone::Good, "✓").then(Tone::Plain, format!("{text}."));
     let mut line = match voices {
         _ if document.groups.is_empty() => Line::from("Found nothing to check."),
-        _ if document.count > 0 || !unknown.is_empty() => Line::default(),
-        [only] => Line::new(Tone::Good, "✓").then(Tone::Plain, format!("{}.", only.wording.none)),
-        _ => Line::new(Tone::Good, "✓").then(Tone::Plain, "Nothing needs you."),
+        _ if document.count > 0 || !failed.is_empty() => Line::default(),
+        [only] if left_alone == 0 && unchecked.is_empty() => all_clear(only.wording.none),
+        _ => all_clear("Nothing to do"),
     };
     for voice in voices {
         let count: usize = voice.groups(document).map(Group::count).sum();
@@ -85,8 +93,14 @@ fn verdict(document: &Document, voices: &[Voice]) -> Line {
             }
         }
     }
-    if !unknown.is_empty() {
-        line = line.then(Tone::Warn, format!("Could not check {}.", unknown.join(", ")));
+    if left_alone > 0 {
+        line = line.then(Tone::Plain, format!("{left_alone} left alone."));
+    }
+    if !failed.is_empty() {
+        line = line.then(Tone::Warn, format!("Could not check {failed}."));
+    }
+    if !unchecked.is_empty() {
+        line = line.then(Tone::Faint, format!("Unchecked: {unchecked}."));
     }
     match document.checked_at.map(Line::ago) {
         Some(ago) if document.stale => {

@@ -5,7 +5,7 @@ use rusqlite::{Connection, Row};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Json, Store, Tables};
+use super::{Json, Store, Tables, time};
 use crate::lock::Lock;
 use crate::{Code, Error, Result, StepReport};
 
@@ -103,7 +103,7 @@ impl Store {
             }
             None => "SELECT id FROM runs WHERE ?3 IS NULL AND id < ?1 ORDER BY id DESC LIMIT ?2",
         };
-        self.read(|db| {
+        self.read(&TABLES, |db| {
             let mut query =
                 db.prepare(&format!("SELECT * FROM runs WHERE id IN ({ids}) ORDER BY id DESC"))?;
             let bounds = (filter.before.unwrap_or(i64::MAX), filter.limit, filter.subject);
@@ -113,7 +113,6 @@ impl Store {
 
     fn record(&self, db: &Connection, row: &Row<'_>) -> rusqlite::Result<RunRecord> {
         let id = row.get("id")?;
-        let time = |second: i64| Timestamp::from_second(second).unwrap_or_default();
         let state = match row.get::<_, Json<RunState>>("state")?.0 {
             RunState::Running if !Lock::is_held(&self.pulse(id)) => RunState::Interrupted,
             state => state,

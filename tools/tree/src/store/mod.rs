@@ -3,11 +3,12 @@
 mod history;
 mod run;
 
+use std::cmp::Ordering;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
 pub use history::{Filter, RunRecord, RunState};
 pub(crate) use run::Run;
@@ -16,72 +17,89 @@ use crate::{Code, Dirs, Error, Result};
 
 const BUSY_WAIT: Duration = Duration::from_secs(20);
 
-/// One owner's tables: the statements that lead from nothing to today's. Only ever append.
-pub(crate) struct Tables {
-    pub(crate) owner: &'static str,
-    pub(crate) migrations: &'static [&'static str],
+/// One owner's tables: the statements that lead from nothing to today's. Only ever append to them.
+pub struct Tables {
+    pub owner: &'static str,
+    pub migrations: &'static [&'static str],
 }
 
+/// The tool's database. It is created by the first write.
 pub struct Store {
-    connection: Mutex<Connection>,
+    connection: Mutex<Option<Connection>>,
     path: PathBuf,
     dirs: Dirs,
 }
 
 impl Store {
-    pub(crate) fn open(dirs: &Dirs, tool: &str) -> Result<Self> {
-        let path = dirs.state(format!("{tool}.db"));
-        Dirs::create_parent(&path)?;
-        let connection =
-            Connection::open(&path).and_then(|db| db.busy_timeout(BUSY_WAIT).map(|()| db));
-        let connection = Mutex::new(connection.map_err(|cause| store_error(&path, &cause))?);
-        let store = Store { connection, path, dirs: dirs.clone() };
-        store.migrate(&history::TABLES)?;
-        Ok(store)
+    pub(crate) fn new(dirs: &Dirs, tool: &str) -> Self {
+        Store {
+            connection: Mutex::default(),
+            path: dirs.state(format!("{tool}.db")),
+            dirs: dirs.clone(),
+        }
     }
 
-    fn migrate(&self, tables: &Tables) -> Result<()> {
-        let known = tables.migrations.len();
-        let found = self.read(|db| version(db, tables.owner))?;
-        if found > known {
-            let message = format!("{} was written by a newer release", self.path.display());
-            return Err(Error::new(Code::Store, message)
-                .hint("install that release again; the file is untouched"));
+    /// Runs `work` on one consistent view of `tables`.
+    pub fn read<T>(
+        &self,
+        tables: &Tables,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        if self.path.symlink_metadata().is_ok() {
+            return self.transact(tables, TransactionBehavior::Deferred, work);
         }
-        if found == known {
-            return Ok(());
-        }
-        self.write(|db| {
-            // Another process may have got here first.
-            let found = version(db, tables.owner)?;
-            db.execute_batch("CREATE TABLE IF NOT EXISTS versions (owner TEXT PRIMARY KEY, version INTEGER NOT NULL)")?;
-            tables.migrations.iter().skip(found).try_for_each(|migration| db.execute_batch(migration))?;
-            db.execute("REPLACE INTO versions VALUES (?, ?)", (tables.owner, known.max(found) as i64)).map(drop)
-        })
-    }
-
-    /// Runs `work` on one consistent view of the database.
-    fn read<T>(&self, work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Deferred, work)
+        let empty = Connection::open_in_memory().and_then(|db| migrate(&db, tables).map(|()| db));
+        empty.and_then(|db| work(&db)).map_err(|cause| store_error(&self.path, &cause))
     }
 
     /// Runs `work` as one transaction, which is on disk when this returns.
-    fn write<T>(&self, work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>) -> Result<T> {
-        self.transact(TransactionBehavior::Immediate, work)
+    pub fn write<T>(
+        &self,
+        tables: &Tables,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        Dirs::create_parent(&self.path)?;
+        self.transact(tables, TransactionBehavior::Immediate, work)
     }
 
     fn transact<T>(
         &self,
+        tables: &Tables,
         behavior: TransactionBehavior,
-        work: impl FnOnce(&Transaction<'_>) -> rusqlite::Result<T>,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
         let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let result = connection.transaction_with_behavior(behavior).and_then(|transaction| {
+        let attempt = || {
+            let db = match &mut *connection {
+                Some(db) => db,
+                none => none.insert(Connection::open(&self.path)?),
+            };
+            db.busy_timeout(BUSY_WAIT)?;
+            let behavior = match version(db, tables.owner)?.cmp(&tables.migrations.len()) {
+                Ordering::Greater => return Ok(None),
+                Ordering::Equal => behavior,
+                Ordering::Less => TransactionBehavior::Immediate,
+            };
+            let transaction = db.transaction_with_behavior(behavior)?;
+            migrate(&transaction, tables)?;
             let value = work(&transaction)?;
-            transaction.commit().map(|()| value)
-        });
-        result.map_err(|cause| store_error(&self.path, &cause))
+            transaction.commit().map(|()| Some(value))
+        };
+        attempt().map_err(|cause| store_error(&self.path, &cause))?.ok_or_else(|| {
+            let message = format!("{} was written by a newer release", self.path.display());
+            Error::new(Code::Store, message)
+                .hint("install that release again; the file is untouched")
+        })
     }
+}
+
+fn migrate(db: &Connection, tables: &Tables) -> rusqlite::Result<()> {
+    for (done, migration) in (1..).zip(tables.migrations).skip(version(db, tables.owner)?) {
+        db.execute_batch("CREATE TABLE IF NOT EXISTS versions (owner TEXT PRIMARY KEY, version INTEGER NOT NULL)")?;
+        db.execute_batch(migration)?;
+        db.execute("REPLACE INTO versions VALUES (?, ?)", (tables.owner, done))?;
+    }
+    Ok(())
 }
 
 fn version(db: &Connection, owner: &str) -> rusqlite::Result<usize> {
@@ -106,7 +124,7 @@ fn store_error(path: &std::path::Path, cause: &rusqlite::Error) -> Error {
 }
 
 /// A value that a column holds as JSON.
-struct Json<T>(T);
+pub struct Json<T>(pub T);
 
 impl<T: serde::Serialize> rusqlite::ToSql for Json<T> {
     fn to_sql(&self, column: rusqlite::types::Assign<'_>) -> rusqlite::Result<()> {
@@ -121,4 +139,9 @@ impl<T: serde::de::DeserializeOwned> rusqlite::types::FromSql for Json<T> {
             .map(Json)
             .map_err(rusqlite::types::FromSqlError::other)
     }
+}
+
+/// Reads a column of seconds since 1970.
+pub(crate) fn time(second: i64) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(second).unwrap_or_default()
 }

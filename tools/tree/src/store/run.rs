@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use serde::Serialize;
 
+use super::history::TABLES;
 use super::{Json, RunState, Store};
 use crate::lock::Lock;
 use crate::{Context, Error, Result, StepReport};
@@ -21,14 +22,15 @@ pub(crate) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub(crate) fn begin(context: Context<'a>) -> Result<Self> {
-        let (store, call) = (context.store()?, context.call());
-        let (id, pulse) = store.write(|db| {
+        let (store, call) = (context.store(), context.call());
+        let (id, pulse) = store.write(&TABLES, |db| {
             db.execute(
                 "INSERT INTO runs (command, line, origin, state, started_at) VALUES (?, ?, ?, ?, ?)",
                 (&call.command, context.command_line(), call.origin.to_string(), Json(RunState::Running), now()),
             )?;
             let id = db.last_insert_rowid();
-            index(db, id, [call.command.as_str(), context.system.name])?;
+            let typed = call.command.replace('.', " ");
+            index(db, id, [call.command.as_str(), &typed, context.system.name].into_iter().chain(context.session.leaf.alias))?;
             // Locked before the row can be seen, or a reader would take the run for dead.
             Ok((id, Lock::try_take(&store.pulse(id))))
         })?;
@@ -46,7 +48,7 @@ impl<'a> Run<'a> {
         step: &str,
         records: impl Iterator<Item = (String, U)>,
     ) -> Result<()> {
-        self.store.write(|db| {
+        self.store.write(&TABLES, |db| {
             let mut insert =
                 db.prepare("INSERT INTO undo (run, step, item, data) VALUES (?, ?, ?, ?)")?;
             for (item, data) in records {
@@ -64,7 +66,7 @@ impl<'a> Run<'a> {
         report: &StepReport,
         read_back: bool,
     ) -> Result<()> {
-        self.store.write(|db| {
+        self.store.write(&TABLES, |db| {
             db.execute("INSERT INTO steps VALUES (?, ?, ?, ?)", (self.id, number as i64, &report.id, Json(report)))?;
             let items = report.items.iter().chain(&report.left).flat_map(|item| [item.id.as_str(), &item.name]);
             index(db, self.id, items.chain([report.id.as_str()]))?;
@@ -81,7 +83,7 @@ impl<'a> Run<'a> {
 
     pub(crate) fn end(self, state: RunState, error: Option<&Error>) -> Result<()> {
         let ending = (Json(state), error.map(|error| &error.message), now(), self.id);
-        self.store.write(|db| {
+        self.store.write(&TABLES, |db| {
             db.execute("UPDATE runs SET state = ?, error = ?, ended_at = ? WHERE id = ?", ending)
         })?;
         let _ = std::fs::remove_file(self.store.pulse(self.id));

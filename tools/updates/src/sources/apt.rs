@@ -211,7 +211,7 @@ impl Plan {
                 } else if heading.contains("DOWNGRADED") {
                     plan.items.push(
                         Item { kind: dot_tree::Kind::Downgrade, ..item }
-                            .hold("pinned; `sudo apt upgrade` does it"),
+                            .hold("a pinned downgrade; `sudo apt upgrade` does it"),
                     );
                 }
             }

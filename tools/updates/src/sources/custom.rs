@@ -69,9 +69,11 @@ impl Source for Commands {
         // What has left the list has been updated.
         match source::check(self, &cx.despite_cancel()) {
             Ok(after) => {
-                let still: HashSet<String> = after.items.iter().map(Item::label).collect();
-                progress
-                    .changed(step.items().filter(|item| !still.contains(&item.label())).cloned());
+                let still: HashSet<_> =
+                    after.items.iter().map(|item| (&item.name, &item.from)).collect();
+                progress.changed(
+                    step.items().filter(|item| !still.contains(&(&item.name, &item.from))).cloned(),
+                );
                 result
             }
             Err(unread) => result.and(Err(unread)),

@@ -150,7 +150,7 @@ fn outdated(cx: &Cx, request: Option<&str>) -> Result<Vec<Outdated>> {
     // A tool that could not be looked up is only warned about, and left out of the answer.
     let trouble = |line: &&str| {
         line.contains("WARN")
-            && ["error", "fail", "unable", "timed out"]
+            && ["error", "fail", "unable", "timed out", "no versions", "no latest"]
                 .iter()
                 .any(|word| line.to_lowercase().contains(word))
     };

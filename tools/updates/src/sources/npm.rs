@@ -1,7 +1,7 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Dirs, Error, Exit, Findings, Item, Program, Result};
+use dot_tree::{Dirs, Error, Exit, Findings, Item, Kind, Program, Result};
 use rustix::fs::Access;
 use semver::Version;
 use serde::Deserialize;
@@ -35,6 +35,7 @@ impl Manager for Npm {
     const IDENTITY: &str = r"^\d+\.\d+\.\d+\S*\s*$";
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
+        follow_mise(cx)?;
         // With anything cached, npm answers from that when the registry is out of reach.
         let cache = cx.dirs().cache("index/npm");
         let _ = std::fs::remove_dir_all(&cache);
@@ -46,6 +47,7 @@ impl Manager for Npm {
                 "--fetch-retries=0",
                 "--offline=false",
                 "--logs-max=0",
+                "--loglevel=http",
                 "--cache",
             ])
             .arg(&cache)
@@ -74,6 +76,7 @@ impl Manager for Npm {
             });
             findings.watch.push(package.location);
         }
+        findings.items.extend(unknown_to_registry(cx, &exit)?);
         Ok(findings)
     }
 
@@ -84,6 +87,7 @@ impl Manager for Npm {
             #[serde(default)]
             dependencies: BTreeMap<String, Tree>,
         }
+        follow_mise(cx)?;
         // One broken package makes `ls` fail, but it still lists them all.
         let exit = npm(cx).args(["ls", "--json", "--depth=0"]).accept(&[]).read()?;
         let tree: Tree = exit.json()?;
@@ -105,6 +109,40 @@ impl Manager for Npm {
 
 fn npm<'a>(cx: &Cx<'a>) -> Program<'a> {
     cx.program("npm").args(["--global", "--no-update-notifier"])
+}
+
+/// `PATH` may name a Node that mise has since replaced, or one project's. The globals are those of
+/// the Node that mise uses at home.
+fn follow_mise(cx: &Cx) -> Result<()> {
+    let npm = cx.find("npm").unwrap_or_default();
+    let node = npm
+        .ancestors()
+        .find(|folder| folder.parent().is_some_and(|parent| parent.ends_with("installs/node")));
+    if let Some(node) = node.filter(|_| cx.find("mise").is_some()) {
+        let active = cx.program("mise").args(["where", "node"]).accept(&[]).read()?;
+        if active.code() == Some(0) {
+            cx.follow_move(node, Path::new(active.stdout.trim_end_matches('\n')));
+        }
+    }
+    Ok(())
+}
+
+/// The packages that the registry has no record of. npm lists them no differently from current ones.
+fn unknown_to_registry(cx: &Cx, exit: &Exit) -> Result<Vec<Item>> {
+    let urls =
+        exit.stderr.lines().filter_map(|line| line.split_once("GET 404 ")?.1.split(' ').next());
+    let names: BTreeSet<String> =
+        urls.filter_map(|url| Some(url.rsplit('/').next()?.replace("%2f", "/"))).collect();
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let modules = PathBuf::from(npm(cx).arg("root").read()?.stdout.trim_end_matches('\n'));
+    let unchecked = |name| Item {
+        kind: Kind::Unchecked,
+        reason: Some("not in the registry".to_owned()),
+        ..Item::new(ID, name)
+    };
+    Ok(names.into_iter().filter(|name| !modules.join(name).is_symlink()).map(unchecked).collect())
 }
 
 /// What npm answered, or `None` if there is no folder of globals yet. Its exit code cannot tell

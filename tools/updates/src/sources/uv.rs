@@ -130,7 +130,10 @@ impl<'a> Row<'a> {
         );
         Some(match self.range() {
             None => item.hold("not installed from an index"),
-            Some(range) if !range.contains(&latest) => item.hold(format!("installed as {range}")),
+            Some(range) if !range.contains(&latest) => item.hold(format!(
+                "installed as {range}; `uv tool upgrade {}` stays within that",
+                self.name
+            )),
             Some(_) => item,
         })
     }

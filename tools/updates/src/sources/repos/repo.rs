@@ -1,7 +1,7 @@
 //! One repo: asking its remote without disturbing it, and moving it forward.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use dot_tree::text::counted;
 use dot_tree::{Error, Exit, Item, Kind, Program, Result};
@@ -10,8 +10,6 @@ use crate::Cx;
 use crate::source::Before;
 
 pub(super) const NEEDS_AUTHENTICATION: &str = "needs authentication";
-/// Fetching into the remote-tracking branch would defeat `push --force-with-lease`.
-const FETCHED: &str = "refs/dot/upstream";
 const SHORT: usize = 8;
 
 pub(super) struct Repo {
@@ -25,6 +23,27 @@ struct Branch {
     remote: String,
     remote_ref: String,
     tracking_ref: String,
+}
+
+impl Branch {
+    /// Where its upstream is fetched to. The remote-tracking branch would defeat
+    /// `push --force-with-lease`, and one ref for all would be shared by every worktree.
+    fn fetched_ref(&self) -> String {
+        let escape = |byte: u8| {
+            if byte.is_ascii_alphanumeric() {
+                char::from(byte).to_string()
+            } else {
+                format!("%{byte:02x}")
+            }
+        };
+        let branch = self.remote_ref.trim_start_matches("refs/heads/");
+        format!(
+            "refs/dot/{}",
+            [self.remote.as_str(), branch]
+                .map(|name| name.bytes().map(escape).collect::<String>())
+                .join("/")
+        )
+    }
 }
 
 /// A fast-forward that is about to be made.
@@ -42,7 +61,7 @@ impl Repo {
         };
         if !cx.asked() && !self.may_be_checked_unasked(cx, &branch)? {
             let known = self
-                .resolve(cx, FETCHED)?
+                .resolve(cx, &branch.fetched_ref())?
                 .map(|tip| self.compare(cx, &branch, &tip))
                 .transpose()?
                 .flatten();
@@ -69,7 +88,7 @@ impl Repo {
         if tip == branch.head {
             return Ok(None);
         }
-        if self.resolve(cx, FETCHED)?.as_deref() != Some(tip) {
+        if self.resolve(cx, &branch.fetched_ref())?.as_deref() != Some(tip) {
             remote(self.fetch(cx, &branch))?;
         }
         self.compare_with_fetched(cx, &branch)
@@ -90,8 +109,11 @@ impl Repo {
     /// The move that `item` stands for, if the repo is still as it was checked.
     pub(super) fn prepare(&self, cx: &Cx, item: &Item) -> Result<Move> {
         let branch = self.branch(cx)?.map_err(Error::failed)?;
-        match self.resolve(cx, FETCHED)? {
-            Some(tip) if item.from.as_deref() == Some(short(&branch.head)) => {
+        match self.resolve(cx, &branch.fetched_ref())? {
+            Some(tip)
+                if [&item.from, &item.to].map(Option::as_deref)
+                    == [Some(short(&branch.head)), Some(short(&tip))] =>
+            {
                 Ok(Move { branch, tip })
             }
             _ => Err(Error::failed("it has moved since it was checked")),
@@ -158,7 +180,7 @@ impl Repo {
         self.git(cx).args(["fetch", "--quiet"]).args(untouched).args([
             "--",
             &branch.remote,
-            &format!("+{}:{FETCHED}", branch.remote_ref),
+            &format!("+{}:{}", branch.remote_ref, branch.fetched_ref()),
         ])
     }
 
@@ -249,8 +271,9 @@ impl Repo {
     }
 
     fn compare_with_fetched(&self, cx: &Cx, branch: &Branch) -> Result<Option<Item>> {
-        let tip =
-            self.resolve(cx, FETCHED)?.ok_or_else(|| Error::failed("the fetch brought nothing"))?;
+        let tip = self
+            .resolve(cx, &branch.fetched_ref())?
+            .ok_or_else(|| Error::failed("the fetch brought nothing"))?;
         self.compare(cx, branch, &tip)
     }
 
@@ -310,8 +333,14 @@ impl Repo {
             .read()?
             .stdout;
         let fields: Vec<&str> = diff.split('\0').collect();
+        // A folder that the update itself empties is no obstacle.
+        let emptied = |path: &str| {
+            fields
+                .chunks_exact(2)
+                .any(|change| change[0] == "D" && Path::new(change[1]).starts_with(path))
+        };
         let occupied =
-            |path: &str| self.path.join(path).symlink_metadata().is_ok_and(|file| !file.is_dir());
+            |path: &str| self.path.join(path).symlink_metadata().is_ok() && !emptied(path);
         let clash = fields
             .chunks_exact(2)
             .find(|change| edited.contains(change[1]) || (change[0] == "A" && occupied(change[1])));

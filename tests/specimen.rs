@@ -1,0 +1,67 @@
+//! A tool with a command of every class and kind, for testing the surfaces. Each leaves `~/mark`.
+
+use dot_tree::{
+    Access, Change, Command, Cx, Item, OrFail, Output, Page, Progress, Result, Step, System, Task,
+    Tool,
+};
+
+/// Leave a mark
+#[derive(clap::Args, serde::Serialize, schemars::JsonSchema)]
+struct Mark {
+    /// What to write
+    words: Vec<String>,
+    /// Needs more consent
+    #[arg(long)]
+    harder: bool,
+}
+
+impl Output for Mark {
+    fn show(&self, _: &mut Page) {}
+}
+
+fn mark(cx: &Cx<()>, words: &[String]) -> Result<()> {
+    std::fs::write(cx.dirs().home.join("mark"), words.join(" ")).or_fail("leave a mark")
+}
+
+impl Change<()> for Mark {
+    type Work = ();
+    type Undo = ();
+
+    fn plan(&self, _: &Cx<()>) -> Result<Vec<Step<()>>> {
+        Ok(vec![Step::new(
+            "mark",
+            "mark",
+            vec![Task { item: Item::new("mark", "mark"), undoable: false, work: () }],
+        )])
+    }
+
+    fn apply(&self, cx: &Cx<()>, step: &Step<()>, progress: &Progress<()>) -> Result<()> {
+        mark(cx, &self.words).map(|()| progress.changed(step.items().cloned()))
+    }
+}
+
+fn action(name: &str, access: Access) -> Command<()> {
+    Command::action(
+        name,
+        access,
+        |_, _| Ok("Leave a mark".to_owned()),
+        |cx, args: Mark| mark(cx, &args.words).map(|()| args),
+    )
+}
+
+fn main() -> std::process::ExitCode {
+    let mut system = System::new("try", "Try the gate")
+        .command(Command::read("echo", |_, args: Mark| Ok(args)))
+        .command(Command::read("panic", |_, _: Mark| -> Result<Mark> { panic!("on purpose") }))
+        .command(action("people", Access::Write).people_only());
+    for (access, harder) in
+        [(Access::Write, Access::Ask), (Access::Ask, Access::Power), (Access::Power, Access::Power)]
+    {
+        system = system.command(action(access.name(), access).raise("harder", harder)).command(
+            Command::change::<Mark>(&format!("long-{}", access.name()), access)
+                .long()
+                .raise("harder", harder),
+        );
+    }
+    dot_surfaces::main(Tool::new("dot", "0", "A specimen").mount(system))
+}

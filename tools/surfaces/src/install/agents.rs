@@ -1,0 +1,245 @@
+//! Connecting the AI agents on this machine: an MCP entry, the skills and a short rule for each.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use dot_tree::{Access, Change, Command, Error, Progress, Result, Step};
+use serde_json::{Value, json};
+
+use super::{Before, Content, Edit, Piece};
+use crate::Cx;
+
+/// What a server needs to find the same files, buses and keys as a shell does.
+const NEEDED: [&str; 10] = [
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_DATA_HOME",
+    "XDG_RUNTIME_DIR",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DBUS_SYSTEM_BUS_ADDRESS",
+    "SSH_AUTH_SOCK",
+    "TMUX",
+    "TMUX_TMPDIR",
+];
+/// Those of them that are the same in every session, and so can be written down.
+const LASTING: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Agent {
+    #[value(alias = "claude-code")]
+    Claude,
+    Codex,
+    Opencode,
+    #[value(alias = "gemini-cli")]
+    Gemini,
+    Cursor,
+    #[value(alias = "code", alias = "vs-code")]
+    Vscode,
+}
+
+/// Add the MCP server, the skills and a short rule to the agents on this machine
+///
+/// Their files keep their comments, order, mode and links. One that cannot be parsed is left alone.
+#[derive(clap::Args)]
+struct Install {
+    /// Only these, whether or not they are found
+    #[arg(value_name = "AGENT", ignore_case = true)]
+    agents: Vec<Agent>,
+}
+
+/// Remove from agents exactly what `install` added
+#[derive(clap::Args)]
+struct Uninstall {
+    /// Only these
+    #[arg(value_name = "AGENT", ignore_case = true)]
+    agents: Vec<Agent>,
+}
+
+pub(crate) fn install() -> Command<()> {
+    Command::change::<Install>("install", Access::Write).people_only().example("claude codex")
+}
+
+pub(crate) fn uninstall() -> Command<()> {
+    Command::change::<Uninstall>("uninstall", Access::Write).people_only().example("cursor")
+}
+
+impl Change<()> for Install {
+    type Work = Edit;
+    type Undo = Before;
+
+    fn plan(&self, cx: &Cx) -> Result<Vec<Step<Edit>>> {
+        let wanted = |agent: &&Agent| {
+            if self.agents.is_empty() { agent.is_found(cx) } else { self.agents.contains(agent) }
+        };
+        let step = |agent: &Agent| {
+            Ok(Step { named: !self.agents.is_empty(), ..agent.step(cx, agent.pieces(cx)?)? })
+        };
+        Agent::value_variants().iter().filter(wanted).map(step).collect()
+    }
+
+    fn apply(&self, cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
+        super::apply(cx, step, progress)
+    }
+
+    fn nothing_to_do(&self, _: &Cx, steps: &[&Step<Edit>]) -> String {
+        let titles: Vec<&str> = steps.iter().map(|step| step.title.as_str()).collect();
+        if titles.is_empty() {
+            "No agent was found; name one to set it up anyway".to_owned()
+        } else {
+            format!("Already set up: {}", titles.join(", "))
+        }
+    }
+}
+
+impl Change<()> for Uninstall {
+    type Work = Edit;
+    type Undo = Before;
+
+    fn plan(&self, cx: &Cx) -> Result<Vec<Step<Edit>>> {
+        let wanted = Agent::value_variants()
+            .iter()
+            .filter(|agent| self.agents.is_empty() || self.agents.contains(agent));
+        wanted
+            .map(|agent| Ok(Step { named: !self.agents.is_empty(), ..agent.step(cx, Vec::new())? }))
+            .collect()
+    }
+
+    fn apply(&self, cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
+        super::apply(cx, step, progress)
+    }
+}
+
+/// The folder that `variable` names, or else `usual`.
+pub(super) fn folder(variable: &str, usual: PathBuf) -> PathBuf {
+    std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|folder| folder.is_absolute())
+        .unwrap_or(usual)
+}
+
+impl Agent {
+    /// Its id, its title, and its program.
+    fn names(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Agent::Claude => ("claude", "Claude Code", "claude"),
+            Agent::Codex => ("codex", "Codex", "codex"),
+            Agent::Opencode => ("opencode", "OpenCode", "opencode"),
+            Agent::Gemini => ("gemini", "Gemini CLI", "gemini"),
+            Agent::Cursor => ("cursor", "Cursor", "cursor"),
+            Agent::Vscode => ("vscode", "VS Code", "code"),
+        }
+    }
+
+    pub(super) fn folder(self, cx: &Cx) -> PathBuf {
+        let (home, config) = (&cx.dirs().home, &cx.dirs().config_home);
+        match self {
+            Agent::Claude => folder("CLAUDE_CONFIG_DIR", home.join(".claude")),
+            Agent::Codex => folder("CODEX_HOME", home.join(".codex")),
+            Agent::Opencode => folder("OPENCODE_CONFIG_DIR", config.join("opencode")),
+            Agent::Gemini => folder("GEMINI_CLI_HOME", home.clone()).join(".gemini"),
+            Agent::Cursor => home.join(".cursor"),
+            Agent::Vscode => config.join("Code/User"),
+        }
+    }
+
+    fn settings(self, cx: &Cx) -> PathBuf {
+        let own = self.folder(cx);
+        match self {
+            Agent::Claude => {
+                folder("CLAUDE_CONFIG_DIR", cx.dirs().home.clone()).join(".claude.json")
+            }
+            Agent::Codex => own.join("config.toml"),
+            Agent::Opencode => Some(own.join("opencode.jsonc"))
+                .filter(|file| file.exists())
+                .unwrap_or(own.join("opencode.json")),
+            Agent::Gemini => own.join("settings.json"),
+            Agent::Cursor | Agent::Vscode => own.join("mcp.json"),
+        }
+    }
+
+    pub(super) fn is_found(self, cx: &Cx) -> bool {
+        self.folder(cx).exists() || self.settings(cx).exists() || cx.find(self.names().2).is_some()
+    }
+
+    pub(super) fn step(self, cx: &Cx, pieces: Vec<Piece>) -> Result<Step<Edit>> {
+        let (id, title, _) = self.names();
+        super::step(cx, id, title, pieces)
+    }
+
+    pub(super) fn pieces(self, cx: &Cx) -> Result<Vec<Piece>> {
+        let home = if self == Agent::Vscode {
+            folder("COPILOT_HOME", cx.dirs().home.join(".copilot"))
+        } else {
+            self.folder(cx)
+        };
+        let skill = |(path, text): (&Path, &str)| Piece {
+            file: home.join("skills").join(path),
+            content: Content::Whole(text.to_owned()),
+        };
+        let entry = Piece { file: self.settings(cx), content: self.entry(cx)? };
+        Ok([entry]
+            .into_iter()
+            .chain(cx.tool().skills().map(skill))
+            .chain(self.rule(cx, &home))
+            .collect())
+    }
+
+    fn entry(self, cx: &Cx) -> Result<Content> {
+        let program = cx.tool().executable()?;
+        let program = program.to_str().ok_or_else(|| {
+            Error::failed(format!("{program:?} is not a path that a settings file can hold"))
+        })?;
+        // Clients start a server with little of their own environment.
+        let env: Value = NEEDED[..LASTING]
+            .iter()
+            .filter_map(|name| Some((*name, std::env::var(name).ok()?)))
+            .collect();
+        let path = |section: &str| vec![section.to_owned(), cx.tool().name.to_owned()];
+        let (section, value) = match self {
+            Agent::Codex => {
+                return Ok(Content::TomlTable {
+                    path: path("mcp_servers"),
+                    value: json!({"command": program, "args": ["mcp"], "env_vars": NEEDED}),
+                });
+            }
+            Agent::Claude => (
+                "mcpServers",
+                json!({"type": "stdio", "command": program, "args": ["mcp"], "env": env}),
+            ),
+            Agent::Opencode => {
+                ("mcp", json!({"type": "local", "command": [program, "mcp"], "environment": env}))
+            }
+            Agent::Gemini | Agent::Cursor => {
+                ("mcpServers", json!({"command": program, "args": ["mcp"], "env": env}))
+            }
+            Agent::Vscode => (
+                "servers",
+                json!({"type": "stdio", "command": program, "args": ["mcp"], "env": env}),
+            ),
+        };
+        Ok(Content::JsonKey { path: path(section), value })
+    }
+
+    fn rule(self, cx: &Cx, home: &Path) -> Option<Piece> {
+        let (name, about) = (cx.tool().name, cx.tool().about);
+        let rule = format!(
+            "`{name}` is installed: {about}. Use its MCP tools, or `{name} … --json`, for what it covers, in place of\n\
+             doing the same by hand. Preview a change with `check`. If it refuses something, ask me; do not work around it.\n"
+        );
+        let block = Content::Block(format!("<!-- {name} -->\n{rule}<!-- /{name} -->\n"));
+        let (file, content) = match self {
+            Agent::Claude => (format!("rules/{name}.md"), Content::Whole(rule)),
+            Agent::Vscode => (
+                format!("instructions/{name}.instructions.md"),
+                Content::Whole(format!("---\napplyTo: \"**\"\n---\n{rule}")),
+            ),
+            Agent::Gemini => ("GEMINI.md".to_owned(), block),
+            Agent::Codex => ("AGENTS.md".to_owned(), block),
+            // Making this file would stop OpenCode from reading the person's CLAUDE.md.
+            Agent::Opencode if home.join("AGENTS.md").exists() => ("AGENTS.md".to_owned(), block),
+            Agent::Opencode | Agent::Cursor => return None,
+        };
+        Some(Piece { file: home.join(file), content })
+    }
+}

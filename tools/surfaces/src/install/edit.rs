@@ -1,0 +1,225 @@
+//! Finding, inserting and removing content in a file's text. The errors complete "left it alone: …".
+
+use serde_json::Value;
+
+use super::{Content, json};
+
+pub(super) const BOM: char = '\u{feff}';
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Found {
+    Absent,
+    Same,
+    Different,
+}
+
+pub(super) struct Insertion {
+    pub(super) at: usize,
+    pub(super) text: String,
+    /// How many enclosing objects `text` brings with it.
+    pub(super) made_levels: usize,
+}
+
+impl Insertion {
+    pub(super) fn apply(&self, text: &str) -> String {
+        [&text[..self.at], &self.text, &text[self.at..]].concat()
+    }
+}
+
+impl Content {
+    /// Where in its file it goes, if the file is shared.
+    pub(super) fn place(&self) -> Option<String> {
+        match self {
+            Content::Whole(_) | Content::Block(_) => None,
+            Content::JsonKey { path, .. } | Content::TomlTable { path, .. } => Some(path.join(".")),
+        }
+    }
+
+    /// What a file starts as, if there is none.
+    pub(super) fn empty_file(&self) -> &'static str {
+        if matches!(self, Content::JsonKey { .. }) { "{}\n" } else { "" }
+    }
+
+    pub(super) fn may_come_to_hold_secrets(&self) -> bool {
+        self.place().is_some()
+    }
+
+    pub(super) fn find(&self, text: &str) -> Result<Found, String> {
+        let compare = |root: Value, path: &[String], value: &Value| match path
+            .iter()
+            .try_fold(&root, |inner, key| inner.get(key))
+        {
+            None => Found::Absent,
+            Some(found) if found == value => Found::Same,
+            Some(_) => Found::Different,
+        };
+        let plain = text.replace("\r\n", "\n");
+        Ok(match self {
+            Content::Whole(_) if text.is_empty() => Found::Absent,
+            Content::Whole(whole) if plain == *whole => Found::Same,
+            Content::Whole(_) => Found::Different,
+            Content::Block(block) if plain.contains(block.trim_end()) => Found::Same,
+            Content::Block(block)
+                if plain.lines().any(|line| Some(line) == block.lines().next()) =>
+            {
+                Found::Different
+            }
+            Content::Block(_) => Found::Absent,
+            Content::JsonKey { path, value } => compare(json::parse(text)?, path, value),
+            Content::TomlTable { path, value } => compare(parse_toml(text)?, path, value),
+        })
+    }
+
+    pub(super) fn insertion(&self, text: &str) -> Result<Insertion, String> {
+        if self.find(text)? != Found::Absent {
+            return Err("something else is already there".to_owned());
+        }
+        let at_end = |lines: &str| {
+            let gap = if text.is_empty() {
+                ""
+            } else if text.ends_with('\n') {
+                "\n"
+            } else {
+                "\n\n"
+            };
+            Insertion { at: text.len(), text: format!("{gap}{lines}"), made_levels: 0 }
+        };
+        let mut insertion = match self {
+            Content::Whole(lines) | Content::Block(lines) => at_end(lines),
+            Content::JsonKey { path, value } => json::insertion(text, path, value)?,
+            Content::TomlTable { path, value } => at_end(&toml_table(path, value)),
+        };
+        if text.contains("\r\n") {
+            insertion.text = insertion.text.replace('\n', "\r\n");
+        }
+        match self.find(&insertion.apply(text)) {
+            Ok(Found::Same) => Ok(insertion),
+            _ => Err("it is written in a way that leaves no place to add to".to_owned()),
+        }
+    }
+
+    /// `text` with the content gone. That is what was `inserted`, unless the file was rewritten since.
+    pub(super) fn without(
+        &self,
+        text: &str,
+        inserted: &str,
+        made_levels: usize,
+    ) -> Result<String, String> {
+        let cut = |inserted: &str| {
+            let cuts = text
+                .match_indices(inserted)
+                .map(|(at, _)| (&text[..at], &text[at + inserted.len()..]));
+            // The inserted text may have ended the line before it, which others now follow.
+            let joins_lines = |before: &str, after: &str| {
+                !matches!(self, Content::JsonKey { .. })
+                    && !before.is_empty()
+                    && !before.ends_with('\n')
+                    && !after.is_empty()
+            };
+            let mut rests = cuts.map(|(before, after)| {
+                [before, after].join(if joins_lines(before, after) { "\n" } else { "" })
+            });
+            rests.find(|rest| self.find(rest) == Ok(Found::Absent))
+        };
+        match (cut(inserted), self) {
+            (Some(rest), _) => Ok(rest),
+            (None, Content::Whole(_)) => Ok(String::new()),
+            (None, Content::Block(block)) => {
+                let forms = [block.clone(), block.replace('\n', "\r\n")];
+                forms
+                    .iter()
+                    .find_map(|form| cut(form).or_else(|| cut(form.trim_end())))
+                    .ok_or_else(|| "it has been edited".to_owned())
+            }
+            (None, Content::JsonKey { path, .. }) => json::without(text, path, made_levels),
+            (None, Content::TomlTable { path, .. }) => toml_without(text, path),
+        }
+    }
+}
+
+fn parse_toml(text: &str) -> Result<Value, String> {
+    toml::from_str(text).map_err(|cause| {
+        let line = text
+            .bytes()
+            .take(cause.span().map_or(0, |span| span.start))
+            .filter(|&byte| byte == b'\n')
+            .count()
+            + 1;
+        format!("it does not parse (line {line}: {})", cause.message())
+    })
+}
+
+/// JSON's strings, and its arrays of them, are TOML too.
+fn toml_table(path: &[String], value: &Value) -> String {
+    let keys: String = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| format!("{key} = {value}\n"))
+        .collect();
+    format!("[{}]\n{keys}", path.join("."))
+}
+
+fn toml_without(text: &str, path: &[String]) -> Result<String, String> {
+    let mut document: toml_edit::DocumentMut =
+        text.parse().map_err(|cause: toml_edit::TomlError| cause.message().to_owned())?;
+    if let Some((key, parents)) = path.split_last() {
+        let parent = parents.iter().try_fold(document.as_item_mut(), |item, key| item.get_mut(key));
+        parent.and_then(toml_edit::Item::as_table_like_mut).map(|table| table.remove(key));
+    }
+    Ok(document.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+
+    fn there_and_back(content: &Content, text: &str) -> String {
+        let insertion = content.insertion(text).unwrap();
+        content.without(&insertion.apply(text), &insertion.text, insertion.made_levels).unwrap()
+    }
+
+    fn path() -> Vec<String> {
+        vec!["servers".to_owned(), "dot".to_owned()]
+    }
+
+    #[test]
+    fn a_block_that_others_now_follow_leaves_their_lines_apart() {
+        let block = Content::Block("# ours\nline\n".to_owned());
+        let insertion = block.insertion("first").unwrap();
+        assert_eq!(
+            block.without(&(insertion.apply("first") + "later\n"), &insertion.text, 0).unwrap(),
+            "first\nlater\n"
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_json_comes_back_the_same(
+            gaps in prop::array::uniform6(r#"( |\t|\n|\r\n|// \{é\n|/\* "dot": \} \*/){0,3}"#),
+            servers in r#"|"servers":\{\}|"servers": \{"a": \{"url": "http://x"\},?\}|"other":\[\],?"#,
+            bom in "\u{feff}?",
+            command in "\\PC{0,8}",
+        ) {
+            let [a, b, c, d, e, f] = gaps;
+            let text = format!("{bom}{a}{{{b}{}{e}}}{f}", servers.replace(":{", &format!(":{c}{{{d}")));
+            let content = Content::JsonKey { path: path(), value: json!({"command": command, "args": ["mcp"]}) };
+            prop_assert_eq!(there_and_back(&content, &text), text);
+        }
+
+        #[test]
+        fn any_toml_comes_back_the_same(
+            text in "\u{feff}?(# note\r?\n)?(a = 1\r?\n)?(\\[servers\\.b\\]\nc = 'x' # y)?\n{0,2}",
+            command in "\\PC{0,8}",
+        ) {
+            let content = Content::TomlTable { path: path(), value: json!({"command": command, "args": ["mcp"]}) };
+            prop_assert_eq!(there_and_back(&content, &text), text);
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Putting things into other programs' files, and taking exactly those things out again.
+//!
+//! Every edit is one insertion of text, which a ledger remembers. So removing it gives back the
+//! same bytes, and nothing that the person wrote is ever rewritten.
+
+pub(crate) mod agents;
+mod edit;
+mod file;
+mod json;
+mod ledger;
+
+use std::path::PathBuf;
+
+use dot_tree::{Code, Error, Item, Kind, Progress, Result, Step, Task};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Cx;
+use edit::Found;
+use ledger::Placed;
+
+/// One thing that belongs in one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Piece {
+    pub(crate) file: PathBuf,
+    pub(crate) content: Content,
+}
+
+/// The ledger stores these, so variants and fields are only ever added.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Content {
+    /// The file is ours alone.
+    Whole(String),
+    /// Lines at the end of a text file. The first of them marks the block as ours.
+    Block(String),
+    /// A key of a JSON file, which may have comments.
+    JsonKey { path: Vec<String>, value: Value },
+    /// A table of a TOML file.
+    TomlTable { path: Vec<String>, value: Value },
+}
+
+/// What a task does: takes out what was put there before, then puts the new piece in.
+pub(crate) struct Edit {
+    old: Option<Placed>,
+    new: Option<Piece>,
+}
+
+/// What takes an edit back: the piece that was there before it, if any.
+pub(crate) type Before = Option<Piece>;
+
+/// The step that makes `wanted` be all that has been placed under its `id`.
+pub(crate) fn step(cx: &Cx, id: &str, title: &str, wanted: Vec<Piece>) -> Result<Step<Edit>> {
+    let mut placed = ledger::placed(cx, id)?;
+    let mut edits: Vec<Edit> = Vec::new();
+    for piece in wanted {
+        let old = placed
+            .iter()
+            .position(|old| old.piece.has_same_place(&piece))
+            .map(|at| placed.remove(at));
+        edits.push(Edit { old, new: Some(piece) });
+    }
+    // The last to go in comes out first, so that each finds the file as it left it.
+    edits.extend(placed.into_iter().rev().map(|old| Edit { old: Some(old), new: None }));
+
+    // Alone, since two steps may reach one file through links.
+    let mut step = Step { divisible: false, attended: true, ..Step::new(id, title, Vec::new()) };
+    for edit in edits {
+        match edit.item(cx, id) {
+            Ok(Some(item)) => step.tasks.push(Task { item, undoable: true, work: edit }),
+            Ok(None) => {}
+            Err(problem) => step.problem = step.problem.or(Some(problem)),
+        }
+    }
+    Ok(step)
+}
+
+pub(crate) fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
+    progress.record(
+        step.tasks.iter().map(|task| {
+            (task.item.id.clone(), task.work.old.as_ref().map(|old| old.piece.clone()))
+        }),
+    )?;
+    let mut changed = Vec::new();
+    let result = step.tasks.iter().try_for_each(|Task { item, work, .. }| {
+        work.old.iter().try_for_each(|old| take_out(cx, old))?;
+        work.new.iter().try_for_each(|new| put_in(cx, &step.id, new))?;
+        if work
+            .new
+            .as_ref()
+            .map_or(Ok(true), |new| new.look(cx).map(|found| found == Found::Same))?
+        {
+            progress.line(&item.name);
+            changed.push(item.clone());
+        }
+        Ok(())
+    });
+    progress.changed(changed);
+    result.and(ledger::remove_empty_folders(cx))
+}
+
+fn put_in(cx: &Cx, owner: &str, piece: &Piece) -> Result<()> {
+    let before = file::read(&piece.file).map_err(|why| piece.left_alone(cx, &why))?;
+    let text = before.as_deref().unwrap_or(piece.content.empty_file());
+    let insertion = piece.content.insertion(text).map_err(|why| piece.left_alone(cx, &why))?;
+    let after = insertion.apply(text);
+    let missing_folders: Vec<PathBuf> = piece
+        .file
+        .ancestors()
+        .skip(1)
+        .take_while(|folder| !folder.exists())
+        .map(PathBuf::from)
+        .collect();
+    let placed = Placed {
+        id: 0,
+        piece: piece.clone(),
+        text: insertion.text,
+        made_levels: insertion.made_levels,
+        made_file: before.is_none(),
+    };
+    ledger::add(cx, owner, &placed, &missing_folders)?;
+    file::write(&piece.file, &after, piece.content.may_come_to_hold_secrets())
+}
+
+fn take_out(cx: &Cx, placed: &Placed) -> Result<()> {
+    let piece = &placed.piece;
+    if piece.look(cx)? == Found::Same {
+        let before =
+            file::read(&piece.file).map_err(|why| piece.left_alone(cx, &why))?.unwrap_or_default();
+        let after = piece
+            .content
+            .without(&before, &placed.text, placed.made_levels)
+            .map_err(|why| piece.left_alone(cx, &why))?;
+        if placed.made_file
+            && after.split_whitespace().eq(piece.content.empty_file().split_whitespace())
+            && !piece.file.is_symlink()
+        {
+            file::remove(&piece.file)?;
+        } else {
+            file::write(&piece.file, &after, false)?;
+        }
+    }
+    ledger::forget(cx, placed)
+}
+
+impl Edit {
+    /// `None` if there is nothing to do.
+    fn item(&self, cx: &Cx, group: &str) -> Result<Option<Item>> {
+        let Some(piece) = self.new.as_ref().or(self.old.as_ref().map(|old| &old.piece)) else {
+            return Ok(None);
+        };
+        let (found, ours) =
+            (piece.look(cx)?, self.old.as_ref().map(|old| old.piece.look(cx)).transpose()?);
+        let item = Item::new(group, piece.name(cx));
+        let item = match (&self.new, found, ours) {
+            (Some(_), Found::Same, _) => return Ok(None),
+            (None, Found::Absent, _) => return Ok(Some(Item { kind: Kind::Removal, ..item })),
+            (None, Found::Same, _) => Item { kind: Kind::Removal, ..item },
+            (Some(_), Found::Absent, _) | (Some(_), Found::Different, Some(Found::Same)) => item,
+            (_, Found::Different, Some(_)) => {
+                return Err(piece.left_alone(cx, "it has been edited since it was added"));
+            }
+            (_, Found::Different, None) => {
+                return Err(piece.left_alone(cx, "something else is already there"));
+            }
+        };
+        file::expect_writable(&piece.file).map_err(|why| piece.left_alone(cx, &why))?;
+        Ok(Some(item))
+    }
+}
+
+impl Piece {
+    fn look(&self, cx: &Cx) -> Result<Found> {
+        let found = file::read(&self.file)
+            .and_then(|text| text.map_or(Ok(Found::Absent), |text| self.content.find(&text)));
+        found.map_err(|why| self.left_alone(cx, &why))
+    }
+
+    fn has_same_place(&self, other: &Piece) -> bool {
+        self.file == other.file && self.content.place() == other.content.place()
+    }
+
+    fn name(&self, cx: &Cx) -> String {
+        let file = cx.dirs().short(&self.file);
+        self.content.place().map_or_else(|| file.clone(), |place| format!("{file} ({place})"))
+    }
+
+    fn left_alone(&self, cx: &Cx, why: &str) -> Error {
+        let error = Error::new(Code::NeedsYou, format!("left {} alone: {why}", self.name(cx)));
+        match &self.content {
+            Content::JsonKey { path, value } | Content::TomlTable { path, value } => {
+                error.hint(format!("by hand, the entry `{}` is {value}", path.join(".")))
+            }
+            Content::Whole(_) | Content::Block(_) => {
+                error.hint("move your own text aside, and run this again")
+            }
+        }
+    }
+}
