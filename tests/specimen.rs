@@ -1,5 +1,7 @@
 //! A tool with a command of every class and kind, for testing the surfaces. Each leaves `~/mark`.
 
+use std::io::Write;
+
 use dot_tree::{
     Access, Change, Command, Cx, Item, OrFail, Output, Page, Progress, Result, Step, System, Task,
     Tool,
@@ -20,7 +22,8 @@ impl Output for Mark {
 }
 
 fn mark(cx: &Cx<()>, words: &[String]) -> Result<()> {
-    std::fs::write(cx.dirs().home.join("mark"), words.join(" ")).or_fail("leave a mark")
+    let file = std::fs::File::options().create(true).append(true).open(cx.dirs().home.join("mark"));
+    file.and_then(|mut file| writeln!(file, "{}", words.join(" "))).or_fail("leave a mark")
 }
 
 impl Change<()> for Mark {
@@ -44,7 +47,10 @@ fn action(name: &str, access: Access) -> Command<()> {
     Command::action(
         name,
         access,
-        |_, _| Ok("Leave a mark".to_owned()),
+        |cx, _| {
+            Ok(std::fs::read_to_string(cx.dirs().home.join("preview"))
+                .unwrap_or("Leave a mark".to_owned()))
+        },
         |cx, args: Mark| mark(cx, &args.words).map(|()| args),
     )
 }

@@ -1,10 +1,8 @@
 //! What the checks last found, and when each is due again.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use atomic_write_file::AtomicWriteFile;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -72,15 +70,12 @@ struct Entry {
 }
 
 impl Cache {
-    /// A cache that cannot be read is as good as none.
     pub fn load(path: &Path) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+        crate::file::load(path)
     }
 
-    pub fn save(&self, path: &Path) -> io::Result<()> {
-        let mut file = AtomicWriteFile::open(path)?;
-        file.write_all(&serde_json::to_vec(self)?)?;
-        file.commit()
+    pub fn save(&self, path: &Path) -> std::io::Result<()> {
+        crate::file::save(path, self)
     }
 
     pub fn groups(&self) -> Vec<Group> {

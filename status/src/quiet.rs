@@ -56,6 +56,28 @@ mod tests {
     }
 
     #[test]
+    fn they_follow_the_wall_clock_through_its_changes() {
+        let (hours, zone) = (
+            "22:00-02:30".parse::<QuietHours>().unwrap(),
+            TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap(),
+        );
+        // In spring 02:30 never comes, and in autumn it comes twice.
+        for (moment, expected) in [
+            ("03-28T00:59", true),
+            ("03-28T01:00", false),
+            ("10-31T00:45", false),
+            ("10-31T01:15", true),
+            ("10-31T01:30", false),
+        ] {
+            assert_eq!(
+                hours.contain(format!("2027-{moment}Z").parse().unwrap(), &zone),
+                expected,
+                "{moment}"
+            );
+        }
+    }
+
+    #[test]
     fn anything_else_is_refused() {
         for text in ["", "22:00", "22-7", "25:00-07:00", "07:00-07:00"] {
             assert!(text.parse::<QuietHours>().is_err(), "{text}");

@@ -8,7 +8,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 
-use crate::race::{admit, report, resident_memory, timed};
+use crate::race::{report, resident_memory, timed};
 use crate::support::{Client, World};
 
 /// Makes this program the least that rmcp can be.
@@ -56,7 +56,7 @@ fn with_bare_server() -> World {
 pub(crate) fn start() {
     let world = with_bare_server();
     let tools = world.mcp("").tools().len();
-    admit(&world, "bun");
+    world.allow("bun");
     let modules = which::which("tsc")
         .unwrap()
         .canonicalize()

@@ -57,13 +57,6 @@ pub(crate) fn peak_memory(world: &World, name: &str, line: &str) {
     println!("  {:<44}{:>10.1} MB", format!("{name}, peak memory"), kilobytes / 1024.0);
 }
 
-/// Puts a peer on the world's `PATH`.
-pub(crate) fn admit(world: &World, program: &str) {
-    let path = which::which(program)
-        .unwrap_or_else(|_| panic!("{program} is not on PATH: see tests/install-programs"));
-    std::os::unix::fs::symlink(path, world.path("bin").join(program)).unwrap();
-}
-
 /// The most memory that a running process has held, in MB.
 pub(crate) fn resident_memory(pid: u32) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();

@@ -1,4 +1,4 @@
-use crate::race::{admit, peak_memory, race};
+use crate::race::{peak_memory, race};
 use crate::support::World;
 
 pub(crate) fn cached_status() {
@@ -21,7 +21,7 @@ pub(crate) fn cached_status() {
 pub(crate) fn check() {
     let world = World::new();
     world.fixture("apt").fixture("npm").fixture("uv").fixture("mise");
-    admit(&world, "mpm");
+    world.allow("mpm");
     let mpm = "mpm --apt --npm --uvx --mise outdated";
     // mpm reads the lists that a root `apt-get update` has left; dot also downloads its own.
     world.set("MISE_FETCH_REMOTE_VERSIONS_CACHE", "0s").sh("apt-get update");
@@ -46,7 +46,7 @@ pub(crate) fn repos() {
             "home/.config/topgrade.toml",
             "[git]\nrepos = ['~/src/*']\npull_predefined = false",
         );
-        ["topgrade", "xargs"].iter().for_each(|peer| admit(&world, peer));
+        ["topgrade", "xargs"].map(|peer| world.allow(peer));
         let topgrade = "topgrade --only git_repos --allow-root --no-self-update --no-ask-retry --notify-end never";
         let runners = [
             ("dot up", "dot up", "Everything is up to date"),

@@ -176,6 +176,9 @@ fn walk_command_lines(world: &World) {
         let (free, power) = (["read", "write"].contains(&class), class == "power");
         expect(world, &subject, free, "the CLI", [subject.cli(world, "")]);
         if class != "read" {
+            // A proposal is no way round: by itself it runs nothing.
+            world.dot(&format!("exec inbox.propose '{}'", json!({"command": subject.id, "params": json!(subject.params).to_string(), "reason": "x"})));
+            assert!(!world.has("home/mark"), "{} by a proposal", subject.id);
             expect(world, &subject, true, "--yes", [subject.cli(world, "--yes")]);
             expect(world, &subject, true, "--check", [subject.cli(world, "--check")]);
         }

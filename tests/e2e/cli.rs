@@ -74,7 +74,7 @@ fn bare_dot_shows_the_status_and_what_to_do() {
     world.custom("demo", "x", "").check("demo");
     assert_eq!(
         world.dot("").exits(0).stdout,
-        "● demo 1 update\n  x\n\n✓ reboot\n\n1 update. Run `dot up`. Checked just now.\n"
+        "● demo 1 update\n  x\n\n✓ reboot, inbox\n\n1 update. Run `dot up`. Checked just now.\n"
     );
     assert_eq!(world.dot("--json").json()["system"], "dot");
 }

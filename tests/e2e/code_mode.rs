@@ -82,10 +82,7 @@ fn a_value_is_never_a_flag_and_nothing_else_is_taken() {
 #[test]
 fn the_declarations_satisfy_a_strict_compiler() {
     let world = World::new();
-    world.sh(&format!(
-        "ln -s {} $WORLD/bin; dot agent tools --typescript >dot.d.ts",
-        which::which("node").unwrap().display()
-    ));
+    world.allow("node").sh("dot agent tools --typescript >dot.d.ts");
     let compile = |body: &str| {
         world.write(
             "home/use.ts",

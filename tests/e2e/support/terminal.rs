@@ -20,7 +20,7 @@ impl World {
 
 impl Terminal<'_> {
     pub(crate) fn tmux(&self, arguments: &[&str]) -> String {
-        let mut tmux = self.0.command(which::which("tmux").unwrap());
+        let mut tmux = self.0.host_command("tmux");
         tmux.args(["-u", "-f", "/dev/null", "-S"]).arg(self.0.path("tmux")).args(arguments);
         Ran::from(tmux.output().unwrap()).exits(0).stdout
     }
@@ -73,7 +73,7 @@ impl Drop for Terminal<'_> {
     fn drop(&mut self) {
         let _ = self
             .0
-            .command(which::which("tmux").unwrap())
+            .host_command("tmux")
             .arg("-S")
             .arg(self.0.path("tmux"))
             .arg("kill-server")

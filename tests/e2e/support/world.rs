@@ -148,7 +148,7 @@ impl World {
 
     /// Starts dot in a session of its own, away from the terminal that the tests run on.
     pub(crate) fn start(&self, arguments: &str) -> Child {
-        let mut command = self.command(which::which("setsid").unwrap());
+        let mut command = self.host_command("setsid");
         command
             .arg(self.path("bin/dot"))
             .args(shlex::split(arguments).unwrap())
@@ -199,7 +199,11 @@ impl World {
 
     /// Runs a program of the host's in the world, by its path.
     pub(crate) fn host(&self, program: &str, arguments: &[&str]) -> Ran {
-        self.command(which::which(program).unwrap()).args(arguments).output().unwrap().into()
+        self.host_command(program).args(arguments).output().unwrap().into()
+    }
+
+    pub(crate) fn host_command(&self, program: &str) -> Command {
+        self.command(which::which(program).unwrap())
     }
 
     /// Every name, mode, link and content in the home folder, but for dot's own state and cache.
@@ -207,6 +211,13 @@ impl World {
         let find = "find . -path ./.cache -prune -o -path ./.local/state -prune -o -path ./.local -o -printf '%p %m %l\\n' -type f -exec cksum {} ';' | sort";
         let listing = Command::new("sh").args(["-c", find]).current_dir(self.path("home")).output();
         Ran::from(listing.unwrap()).exits(0).stdout
+    }
+
+    /// Puts a program of the host's on `PATH`.
+    pub(crate) fn allow(&self, program: &str) -> &Self {
+        std::os::unix::fs::symlink(which::which(program).unwrap(), self.path("bin").join(program))
+            .unwrap();
+        self
     }
 
     /// Waits for a job, and returns it.

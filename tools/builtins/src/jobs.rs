@@ -78,17 +78,23 @@ pub(crate) fn system() -> System<()> {
         |cx, Cancel { id }| Ok(format!("Cancel `{}`", cx.job((*id).into())?.job.line)),
         cancel,
     );
+    let ids = |cx: &Cx| Ok(cx.jobs()?.iter().map(|job| job.id.to_string()).collect());
     System::new("jobs", "Follow long commands that run in the background")
         .command(Command::read("list", |cx, List| Ok(Jobs { jobs: cx.jobs()? })))
-        .command(Command::read("show", |cx, Show { id }| cx.job(id.into())).example("3"))
-        .command(Command::read("logs", logs).example("3 --after 200"))
+        .command(
+            Command::read("show", |cx, Show { id }| cx.job(id.into()))
+                .suggest("id", ids)
+                .example("3"),
+        )
+        .command(Command::read("logs", logs).suggest("id", ids).example("3 --after 200"))
         .command(
             Command::read("wait", |cx, Wait { id, timeout }| {
                 wait(cx, id.into(), Duration::from_secs(timeout.min(LONGEST_WAIT)))
             })
+            .suggest("id", ids)
             .example("3"),
         )
-        .command(cancel.example("3").despite_broken_config())
+        .command(cancel.suggest("id", ids).example("3").despite_broken_config())
 }
 
 fn read_log(cx: &Cx, id: i64) -> String {

@@ -2,7 +2,9 @@
 
 mod config;
 mod history;
+mod inbox;
 mod jobs;
+mod open;
 mod status;
 mod version;
 
@@ -11,7 +13,8 @@ use dot_tree::{System, Tool};
 type Cx<'a> = dot_tree::Cx<'a, ()>;
 
 pub fn mount(tool: Tool) -> Tool {
-    tool.mount(System::root().command(status::command()).command(history::command()))
+    tool.mount(status::system().command(history::command()).command(open::command()))
+        .mount(inbox::system())
         .mount(jobs::system())
         .mount(config::system())
         .mount(System::root().command(version::command()))

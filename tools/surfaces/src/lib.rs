@@ -1,7 +1,9 @@
 //! The interfaces that are generated from a command tree.
 
+mod bar;
 mod catalog;
 mod cli;
+mod completions;
 pub mod conformance;
 mod control;
 mod entrance;
@@ -9,6 +11,8 @@ mod follow;
 mod install;
 mod manifest;
 mod mcp;
+mod reference;
+mod setup;
 
 use std::process::ExitCode;
 
@@ -29,9 +33,19 @@ fn complete(tool: Tool) -> Tool {
     let agent = System::new("agent", "Connect AI agents").command(manifest::command());
     dot_builtins::mount(tool)
         .mount(agent.command(install::agents::install()).command(install::agents::uninstall()))
-        .mount(System::root().command(catalog::commands()).command(catalog::describe()))
+        .mount(
+            System::root()
+                .command(setup::command())
+                .command(completions::command())
+                .command(reference::man::command())
+                .command(catalog::commands())
+                .command(catalog::describe()),
+        )
 }
 
-fn entrances() -> Vec<Entrance> {
-    vec![control::exec(), control::run(), control::serve(), mcp::entrance(), cli::job()]
+fn entrances(tool: &Tool) -> Vec<Entrance> {
+    let watches = tool.commands().iter().filter(|leaf| leaf.is_status(tool)).map(bar::watch);
+    watches
+        .chain([control::exec(), control::run(), control::serve(), mcp::entrance(), cli::job()])
+        .collect()
 }

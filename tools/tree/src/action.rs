@@ -37,6 +37,9 @@ pub(crate) fn run<O: Output>(
     }
     context.confirm(pass, &format!("{preview}?"))?;
     context.cancel().checkpoint()?;
+    if context.session.leaf.unrecorded {
+        return Ok(Box::new(act()?));
+    }
     let run = Run::begin(context)?;
     let result = contained(act);
     let error = result.as_ref().map_or_else(|error| Some(error.clone()), Output::failure);

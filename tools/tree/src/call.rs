@@ -42,6 +42,8 @@ pub enum Origin {
     #[default]
     Script,
     Timer,
+    /// The person, answering a decision away from the terminal.
+    Inbox,
     /// An agent's harness, running a tool of the manifest.
     CodeMode,
     /// An MCP client, by the name that it gave.
@@ -63,6 +65,7 @@ impl Display for Origin {
             Origin::Person => out.write_str("person"),
             Origin::Script | Origin::Control => out.write_str("script"),
             Origin::Timer => out.write_str("timer"),
+            Origin::Inbox => out.write_str("inbox"),
             Origin::CodeMode => out.write_str("code-mode"),
             Origin::Mcp(client) => write!(out, "mcp:{}", shorten(&printable(client), 60)),
         }

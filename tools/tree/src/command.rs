@@ -41,6 +41,8 @@ pub enum Kind {
 
 type Handler = Box<dyn Fn(Context<'_>, &ArgMatches, Pass) -> Result<Box<dyn Answer>> + Send + Sync>;
 
+type Suggester = Box<dyn Fn(Context<'_>) -> Result<Vec<String>> + Send + Sync>;
+
 /// A command as the surfaces see it.
 pub struct Leaf {
     /// Its path with dots: `updates.status`.
@@ -54,6 +56,10 @@ pub struct Leaf {
     pub online: bool,
     /// No agent surface has it.
     pub people_only: bool,
+    /// Help does not list it.
+    pub hidden: bool,
+    /// It is what to run when its system's status has items.
+    pub remedy: bool,
     /// Another name for it, directly under the tool.
     pub alias: Option<&'static str>,
     /// Arguments, as they would be typed after its path.
@@ -65,6 +71,8 @@ pub struct Leaf {
     pub(crate) raises: Vec<(&'static str, Access)>,
     pub(crate) secrets: Vec<&'static str>,
     pub(crate) despite_broken_config: bool,
+    pub(crate) unrecorded: bool,
+    pub(crate) suggesters: Vec<(&'static str, Suggester)>,
     pub(crate) add_args: fn(clap::Command) -> clap::Command,
     pub(crate) handler: Handler,
 }
@@ -83,6 +91,10 @@ impl Leaf {
             long: false,
             online: false,
             people_only: false,
+            hidden: false,
+            remedy: false,
+            unrecorded: false,
+            suggesters: Vec::new(),
             alias: None,
             examples: Vec::new(),
             output_schema: O::json_schema,
@@ -105,6 +117,16 @@ impl Leaf {
     /// The words that name it on a command line.
     pub fn path(&self) -> impl Iterator<Item = &str> {
         self.id.split('.')
+    }
+
+    /// The arguments that [`Tool::suggestions`] has values for.
+    pub fn suggested_fields(&self) -> impl Iterator<Item = &'static str> {
+        self.suggesters.iter().map(|(field, _)| *field)
+    }
+
+    /// Whether it is `status`, of the whole tool or of one system.
+    pub fn is_status(&self, tool: &Tool) -> bool {
+        self.id == "status" || (tool.system_of(self).has_status() && self.id.ends_with(".status"))
     }
 
     /// Its name as an agent's tool: `term_wait_for_text`.
@@ -191,6 +213,34 @@ impl<C: Settings> Command<C> {
     /// Keeps the command off every agent surface.
     pub fn people_only(mut self) -> Self {
         self.leaf.people_only = true;
+        self
+    }
+
+    /// Keeps a command that only the tool itself runs out of the help, and off every agent surface.
+    pub fn hidden(mut self) -> Self {
+        self.leaf.hidden = true;
+        self.people_only()
+    }
+
+    /// Names the command as the thing to run when its system's status has items.
+    pub fn remedy(mut self) -> Self {
+        self.leaf.remedy = true;
+        self
+    }
+
+    /// Keeps an action that runs often, and whose effects are recorded as calls of their own, out of history.
+    pub fn unrecorded(mut self) -> Self {
+        self.leaf.unrecorded = true;
+        self
+    }
+
+    /// Completes the argument `field` in a shell. `values` must be quick, and start no check.
+    pub fn suggest(
+        mut self,
+        field: &'static str,
+        values: fn(&Cx<C>) -> Result<Vec<String>>,
+    ) -> Self {
+        self.leaf.suggesters.push((field, Box::new(move |context| values(&context.typed()?))));
         self
     }
 

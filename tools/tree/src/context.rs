@@ -3,13 +3,14 @@
 use std::any::Any;
 use std::ffi::OsStr;
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use crate::environment::Environment;
 use crate::process::Program;
 use crate::{
-    Branch, Call, Cancel, Code, Config, Dirs, Error, Frontend, Leaf, Result, Settings, Store, Tool,
+    Answer, Branch, Call, Cancel, Code, Config, Dirs, Error, Frontend, Leaf, OrFail, Page, Result,
+    Settings, Store, Tool,
 };
 
 /// One call's share of the world. The costly parts are opened on first use.
@@ -21,7 +22,7 @@ pub(crate) struct Session<'a> {
     dirs: Dirs,
     config: OnceLock<Result<Config>>,
     store: OnceLock<Store>,
-    search_path: Mutex<Option<Vec<PathBuf>>>,
+    pub(crate) environment: Mutex<Option<Environment>>,
 }
 
 impl<'a> Session<'a> {
@@ -40,7 +41,7 @@ impl<'a> Session<'a> {
             dirs,
             config,
             store,
-            search_path: Mutex::default(),
+            environment: Mutex::default(),
         })
     }
 
@@ -110,33 +111,57 @@ impl<'a> Context<'a> {
         Program::new(*self, name.as_ref())
     }
 
-    /// Where `program` is on the search path.
-    pub fn find(&self, program: impl AsRef<OsStr>) -> Option<PathBuf> {
-        which::which_in(program, self.search_path(), &self.dirs().home).ok()
+    /// Starts this tool again in the background, for work that may be left undone.
+    pub fn start_self(&self, arguments: &[&str]) {
+        let _ = self
+            .tool()
+            .executable()
+            .and_then(|this| self.program(this).args(arguments).in_own_locale().detach());
     }
 
-    /// Makes this call's later children find under `new` what `PATH` had under `old`.
-    pub fn follow_move(&self, old: &Path, new: &Path) {
-        self.with_search_path(|folders| {
-            for folder in folders {
-                if let Ok(inside) = folder.strip_prefix(old) {
-                    *folder = new.join(inside);
-                }
-            }
-        });
+    /// Makes another call, on behalf of this one, through the door.
+    pub fn forward(&self, call: Call) -> Result<Box<dyn Answer>> {
+        self.tool().call(&Call { cancel: self.cancel.clone(), ..call }, self.session.frontend)
     }
 
-    pub(crate) fn search_path(&self) -> Option<std::ffi::OsString> {
-        self.with_search_path(|folders| std::env::join_paths(folders).ok())
+    /// The same context, in another system.
+    pub fn of_command(&self, leaf: &Leaf) -> Self {
+        Context { system: self.tool().system_of(leaf), ..*self }
     }
 
-    fn with_search_path<T>(&self, work: impl FnOnce(&mut Vec<PathBuf>) -> T) -> T {
-        let mut folders = self.session.search_path.lock().unwrap_or_else(PoisonError::into_inner);
-        work(folders.get_or_insert_with(|| {
-            // A relative entry would mean another folder to a child, which starts at home.
-            let path = std::env::var_os("PATH").unwrap_or_default();
-            std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
-        }))
+    /// Shows `page` in the person's pager. False if there is nobody to show it to, or no pager.
+    pub fn page(&self, page: &Page) -> Result<bool> {
+        let Some(person) = self.session.frontend.person().filter(|person| person.picks()) else {
+            return Ok(false);
+        };
+        let words = std::env::var("PAGER")
+            .ok()
+            .and_then(|pager| shlex::split(&pager))
+            .unwrap_or_else(|| vec!["less".to_owned()]);
+        let Some((pager, arguments)) =
+            words.split_first().filter(|(pager, _)| self.find(pager).is_some())
+        else {
+            return Ok(false);
+        };
+        let file = tempfile::NamedTempFile::new()
+            .and_then(|file| std::fs::write(&file, person.paint(page)).map(|()| file));
+        let (file, less) = (
+            file.or_fail("write the page")?,
+            std::env::var("LESS").unwrap_or_else(|_| "FX".to_owned()),
+        );
+        self.program(pager)
+            .args(arguments)
+            .arg(file.path())
+            .env("LESS", format!("-R {less}"))
+            .accept(&[])
+            .attended("")
+            .run()
+            .map(|_| true)
+    }
+
+    /// Whether a person is at a terminal and wants pages, not JSON.
+    pub fn interactive(&self) -> bool {
+        self.session.frontend.person().is_some_and(|person| person.picks())
     }
 
     pub(crate) fn typed<C: Settings>(self) -> Result<Cx<'a, C>> {

@@ -13,6 +13,8 @@ pub struct Dirs {
     pub home: PathBuf,
     /// Where all programs keep their configs.
     pub config_home: PathBuf,
+    /// Where all programs keep their data.
+    pub data_home: PathBuf,
     pub config_file: PathBuf,
     state: PathBuf,
     cache: PathBuf,
@@ -24,6 +26,7 @@ impl Dirs {
         Ok(Dirs {
             home: xdg.home_dir().to_owned(),
             config_home: xdg.config_dir(),
+            data_home: xdg.data_dir(),
             config_file: xdg.config_dir().join(tool).join("config.toml"),
             state: xdg.state_dir().unwrap_or_else(|| xdg.data_dir()).join(tool),
             cache: xdg.cache_dir().join(tool),
@@ -35,6 +38,7 @@ impl Dirs {
         Dirs {
             home: home.to_owned(),
             config_home: home.join(".config"),
+            data_home: home.join(".local/share"),
             config_file: home.join(".config").join(tool).join("config.toml"),
             state: home.join(".local/state").join(tool),
             cache: home.join(".cache").join(tool),

@@ -54,6 +54,21 @@ impl Tool {
         })
     }
 
+    /// A call as a person would type it, fit for history: secrets are hidden.
+    pub fn command_line(&self, call: &Call) -> String {
+        let Ok(leaf) = self.command(&call.command) else { return call.command.clone() };
+        let words = call
+            .force
+            .then(|| "--force".to_owned())
+            .into_iter()
+            .chain(leaf.params().display(&call.params));
+        let line: Vec<String> = [leaf.short_name(self)]
+            .into_iter()
+            .chain(words.map(|word| quote(&redact(&word))))
+            .collect();
+        shorten(&line.join(" "), LONGEST_RECORDED_LINE).into_owned()
+    }
+
     /// Records that a surface turned a call away, and returns the `refusal`.
     pub fn refuse(&self, call: &Call, refusal: Error) -> Error {
         match self.command(&call.command).and_then(|leaf| Session::new(self, leaf, call, &())) {
@@ -74,7 +89,7 @@ fn gate(context: Context<'_>, access: Access) -> Result<Pass> {
         && matches!(call.origin, Origin::Mcp(_) | Origin::Control)
         && !call.consent.power
     {
-        let hint = "ask the person to run it, or to allow it with `--allow-power`";
+        let hint = "propose it with `inbox.propose`, or have the person add `--allow-power`";
         return Err(refusal(
             Code::NeedsConfirmation,
             "is a power command, which is not allowed here",
@@ -95,19 +110,8 @@ fn gate(context: Context<'_>, access: Access) -> Result<Pass> {
 }
 
 impl Context<'_> {
-    /// The call as a person would type it, fit for history.
     pub(crate) fn command_line(&self) -> String {
-        let mut words = self.session.leaf.params().display(&self.call().params);
-        if self.call().force {
-            words.insert(0, "--force".to_owned());
-        }
-        let quoted = words.iter().map(|word| quote(&redact(word)));
-        let line = [self.session.leaf.short_name(self.tool())]
-            .into_iter()
-            .chain(quoted)
-            .collect::<Vec<_>>()
-            .join(" ");
-        shorten(&line, LONGEST_RECORDED_LINE).into_owned()
+        self.tool().command_line(self.call())
     }
 
     /// Asks the person if the gate left that to do. A no is a refusal.

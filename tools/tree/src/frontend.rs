@@ -2,7 +2,7 @@
 
 use dot_status::Item;
 
-use crate::{Result, StepReport};
+use crate::{Page, Result, StepReport};
 
 /// A surface's side of one call. `()` watches nothing and has nobody to ask.
 pub trait Frontend: Sync {
@@ -54,6 +54,9 @@ pub trait Person: Sync {
 
     /// One pick for each offer.
     fn pick(&self, offers: &[Offer<'_>]) -> Result<Vec<Pick>>;
+
+    /// `page` as this terminal would show it.
+    fn paint(&self, page: &Page) -> String;
 
     /// Says `why`, and keeps off the terminal while `borrower` runs.
     fn lend_terminal(&self, why: &str, borrower: &mut dyn FnMut());

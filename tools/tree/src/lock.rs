@@ -11,7 +11,8 @@ const RETRY: Duration = Duration::from_millis(5);
 /// Longer than [`Lock::is_held`] keeps a lock while it looks.
 const GLANCE: Duration = Duration::from_millis(50);
 
-pub(crate) struct Lock(File);
+/// Held until it is dropped.
+pub struct Lock(File);
 
 impl Lock {
     /// Takes the lock, unless another holds it.
@@ -20,7 +21,7 @@ impl Lock {
         Lock::take_while(path, || Instant::now() < give_up)
     }
 
-    pub(crate) fn wait_for(path: &Path, cancel: &Cancel) -> Result<Lock> {
+    pub fn wait_for(path: &Path, cancel: &Cancel) -> Result<Lock> {
         Lock::take_while(path, || !cancel.is_set())?.ok_or_else(crate::Error::interrupted)
     }
 

@@ -103,13 +103,13 @@ impl<T: Into<String>> From<T> for Line {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Block {
     Line(Line),
     /// Rows whose cells line up.
     Table(Vec<Vec<Line>>),
-    /// Lines that are neither wrapped nor styled.
-    Verbatim(String),
+    /// Lines that are never wrapped.
+    Verbatim(Tone, String),
     Gap,
 }
 
@@ -131,7 +131,11 @@ impl Page {
 
     /// Text that may be copied or piped on, such as a path or a log.
     pub fn verbatim(&mut self, text: impl Into<String>) {
-        self.blocks.push((0, Block::Verbatim(text.into())));
+        self.verbatim_in(Tone::Plain, text);
+    }
+
+    pub fn verbatim_in(&mut self, tone: Tone, text: impl Into<String>) {
+        self.blocks.push((0, Block::Verbatim(tone, text.into())));
     }
 
     /// A blank line, unless the page is empty or already ends in one.

@@ -26,7 +26,8 @@ pub struct Param {
     /// The access that a call needs once it gives this argument.
     pub raises: Option<Access>,
     pub arg: Arg,
-    secret: bool,
+    /// Its value is kept out of history.
+    pub secret: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

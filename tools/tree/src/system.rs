@@ -11,7 +11,7 @@ use crate::config::{SectionReader, read_section};
 use crate::context::Session;
 use crate::status::Monitor;
 use crate::{
-    Call, Code, Command, Context, Cx, Dirs, Error, Leaf, OrFail, Result, Settings, Status,
+    Call, Code, Command, Context, Cx, Dirs, Error, Leaf, OrFail, Report, Result, Settings, Status,
 };
 
 static NO_FILES: Dir<'static> = Dir::new("", &[]);
@@ -33,6 +33,10 @@ pub struct Branch {
     pub(crate) section: Option<SectionReader>,
     pub(crate) monitor: Option<Box<dyn Monitor>>,
     pub(crate) condition: Option<Condition>,
+    pub(crate) variables: &'static [&'static str],
+    pub(crate) after_change: Option<fn(&Context<'_>, &Report) -> Result<()>>,
+    /// Writes its part of a first config.
+    pub first_config: Option<fn(&Context<'_>) -> Result<String>>,
 }
 
 impl Branch {
@@ -45,7 +49,16 @@ impl<C: Settings> System<C> {
     pub fn new(name: &'static str, about: &'static str) -> Self {
         let has_section = TypeId::of::<C>() != TypeId::of::<()>();
         let section = has_section.then_some(read_section::<C> as SectionReader);
-        let branch = Branch { name, about, section, monitor: None, condition: None };
+        let branch = Branch {
+            name,
+            about,
+            section,
+            monitor: None,
+            condition: None,
+            variables: &[],
+            after_change: None,
+            first_config: None,
+        };
         System { branch, leaves: Vec::new(), settings: PhantomData }
     }
 
@@ -58,6 +71,24 @@ impl<C: Settings> System<C> {
     pub fn status(mut self, status: Status<C>) -> Self {
         self.leaves.extend(crate::status::commands(&status));
         self.branch.monitor = Some(Box::new(status));
+        self
+    }
+
+    /// Names the environment variables that `setup` records for unattended runs. None may hold a secret.
+    pub fn variables(mut self, names: &'static [&'static str]) -> Self {
+        self.branch.variables = names;
+        self
+    }
+
+    /// Has `setup` start a config with the TOML that `section` returns.
+    pub fn first_config(mut self, section: fn(&Context<'_>) -> Result<String>) -> Self {
+        self.branch.first_config = Some(section);
+        self
+    }
+
+    /// Tells `observer` how each change of any system ended.
+    pub fn after_change(mut self, observer: fn(&Context<'_>, &Report) -> Result<()>) -> Self {
+        self.branch.after_change = Some(observer);
         self
     }
 
@@ -168,12 +199,22 @@ impl Tool {
         })
     }
 
-    /// Why a system cannot be used on this machine, if it cannot.
+    /// Why a command cannot be used on this machine, if it cannot.
     pub fn disabled(&self, leaf: &Leaf) -> Option<Error> {
-        let (condition, call) = (self.system_of(leaf).condition.as_ref()?, Call::new(&leaf.id));
-        condition(Session::new(self, leaf, &call, &()).ok()?.context())
+        self.look(leaf, self.system_of(leaf).condition.as_ref()?)
             .err()
             .filter(|why| why.code == Code::Disabled)
+    }
+
+    /// What the argument `field` of a command could be. There is nowhere to show an error.
+    pub fn suggestions(&self, leaf: &Leaf, field: &str) -> Vec<String> {
+        let suggester = leaf.suggesters.iter().find(|(name, _)| *name == field);
+        suggester.and_then(|(_, values)| self.look(leaf, values).ok()).unwrap_or_default()
+    }
+
+    /// Runs one of a command's helpers, outside any call.
+    fn look<T>(&self, leaf: &Leaf, helper: impl Fn(Context<'_>) -> Result<T>) -> Result<T> {
+        helper(Session::new(self, leaf, &Call::new(&leaf.id), &())?.context())
     }
 
     pub fn dirs(&self) -> Result<Dirs> {

@@ -146,6 +146,10 @@ impl Person for Someone<'_> {
         Ok(vec![self.pick.clone()])
     }
 
+    fn paint(&self, _: &Page) -> String {
+        String::new()
+    }
+
     fn lend_terminal(&self, _: &str, _: &mut dyn FnMut()) {}
 }
 

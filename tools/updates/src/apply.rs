@@ -1,5 +1,7 @@
 use dot_tree::{Access, Change, Code, Command, Error, Group, Item, Kind, Result, Scope, Task};
 
+use serde_json::json;
+
 use crate::config::same;
 use crate::source::{Before, Presence, Progress, Source, Step};
 use crate::{Config, Cx, sources};
@@ -19,8 +21,28 @@ pub(crate) fn command() -> Command<Config> {
         .long()
         .online()
         .alias("up")
+        .remedy()
+        .suggest("targets", targets)
         .example("--check")
         .example("apt npm:typescript")
+}
+
+fn targets(cx: &Cx) -> Result<Vec<String>> {
+    let divisible: Vec<_> = sources::enabled(cx.config)
+        .map(|source| source.about())
+        .filter(|about| about.divisible)
+        .map(|about| about.id)
+        .collect();
+    let groups = cx.last_checked();
+    let items = groups
+        .iter()
+        .filter(|group| divisible.iter().any(|id| *id == group.id))
+        .flat_map(|group| &group.items);
+    Ok(groups
+        .iter()
+        .map(|group| group.id.clone())
+        .chain(items.filter(|item| item.counts()).map(|item| item.id.clone()))
+        .collect())
 }
 
 impl Change<Config> for Apply {
@@ -127,7 +149,7 @@ impl Apply {
             divisible: about.divisible,
             volatile: about.volatile,
             named: !self.targets.is_empty(),
-            retry: Some(format!("{} up {}", cx.tool().name, about.id)),
+            retry: Some(json!({"targets": [about.id]})),
             ..Step::new(about.id, about.title, Vec::new())
         };
         let Some(group) = group.filter(|_| !matches!(source.presence(cx), Presence::Uncheckable))
@@ -160,15 +182,9 @@ impl Apply {
             Error::failed(why).hint(format!("`{} updates status` has each one", cx.tool().name))
         });
         if let Some(names) = names {
-            step.retry = Some(format!(
-                "{} up {}",
-                cx.tool().name,
-                names
-                    .iter()
-                    .map(|name| dot_tree::quote(&format!("{}:{name}", step.id)))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            ));
+            step.retry = Some(
+                json!({"targets": names.iter().map(|name| format!("{}:{name}", step.id)).collect::<Vec<_>>()}),
+            );
         }
         step
     }

@@ -2,9 +2,11 @@
 
 mod apply;
 mod config;
+mod first_config;
 mod index;
 mod list;
 mod manager;
+mod review;
 mod source;
 mod sources;
 mod transaction;
@@ -26,7 +28,10 @@ pub fn system() -> System<Config> {
             max_age: Some(|config: &Config| config.max_age.0),
             probes,
         })
+        .variables(sources::VARIABLES)
+        .first_config(first_config::section)
         .command(list::command())
+        .command(review::command())
         .command(apply::command())
 }
 

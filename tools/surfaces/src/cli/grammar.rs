@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::builder::styling::{AnsiColor, Styles};
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use dot_tree::{CommandKind, Leaf, Tool};
+use dot_tree::{BarFormat, CommandKind, Leaf, Tool};
 
 use crate::entrance::Entrance;
 
@@ -13,7 +13,8 @@ pub(super) const CHECK: &str = "check";
 pub(super) const FORCE: &str = "force";
 pub(super) const DETACH: &str = "detach";
 pub(super) const TIMER: &str = "timer";
-const JSON: &str = "json";
+const BAR: &str = "bar";
+pub(crate) const JSON: &str = "json";
 /// What the tool does when it is given no command.
 const BARE: &str = "status";
 
@@ -48,7 +49,7 @@ pub(crate) fn parse(
     ))
 }
 
-pub(super) fn is_set(matches: &ArgMatches, flag: &str) -> bool {
+pub(crate) fn is_set(matches: &ArgMatches, flag: &str) -> bool {
     matches.try_get_one(flag).is_ok_and(|value| value == Some(&true))
 }
 
@@ -92,7 +93,8 @@ pub(crate) fn tree(tool: &Tool, entrances: &[Entrance]) -> Command {
 }
 
 fn command(tool: &Tool, leaf: &Leaf) -> Command {
-    let mut command = leaf.clap().arg(flag(TIMER, "Record the call as a timer's").hide(true));
+    let mut command =
+        leaf.clap().hide(leaf.hidden).arg(flag(TIMER, "Record the call as a timer's").hide(true));
     if leaf.kind != CommandKind::Read {
         command = command.arg(flag(CHECK, "Show what would change, and change nothing"));
         command = command
@@ -100,6 +102,9 @@ fn command(tool: &Tool, leaf: &Leaf) -> Command {
     }
     if leaf.kind == CommandKind::Change {
         command = command.arg(flag(FORCE, "Skip the check and run every step"));
+    }
+    if leaf.is_status(tool) {
+        command = command.arg(bar_flag());
     }
     if leaf.long {
         command = command.arg(flag(DETACH, "Run it as a job in the background, with no picker"));
@@ -118,4 +123,19 @@ fn command(tool: &Tool, leaf: &Leaf) -> Command {
 
 fn flag(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).help(help).action(ArgAction::SetTrue)
+}
+
+pub(crate) fn bar_flag() -> Arg {
+    let names = BarFormat::ALL.map(|(name, _)| name);
+    Arg::new(BAR)
+        .long(BAR)
+        .value_name("BAR")
+        .value_parser(names)
+        .conflicts_with(JSON)
+        .help("Print it for this kind of status bar")
+}
+
+pub(crate) fn bar_format(matches: &ArgMatches) -> Option<BarFormat> {
+    let wanted: &String = matches.try_get_one(BAR).ok()??;
+    BarFormat::ALL.into_iter().find(|(name, _)| name == wanted).map(|(_, format)| format)
 }

@@ -25,6 +25,9 @@ use screen::Screen;
 
 pub(crate) fn run(tool: &'static Tool) -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
+    if crate::completions::answer_shell(tool, &words) {
+        return ExitCode::SUCCESS;
+    }
     let json = words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
     let left = match manifest::argv::parse(tool, words.get(1..).unwrap_or_default()) {
         Some(call) => call.and_then(|call| perform(tool, call, json)),
@@ -39,7 +42,7 @@ pub(crate) fn run(tool: &'static Tool) -> ExitCode {
 }
 
 fn enter(tool: &'static Tool, words: &[OsString], json: bool) -> Result<Left> {
-    let entrances = crate::entrances();
+    let entrances = crate::entrances(tool);
     let (id, matches) = match grammar::parse(tool, &entrances, words) {
         Ok(parsed) => parsed,
         Err(cause)
@@ -65,7 +68,10 @@ fn enter(tool: &'static Tool, words: &[OsString], json: bool) -> Result<Left> {
         detach: is_set(&matches, grammar::DETACH),
         ..Call::new(id)
     };
-    perform(tool, call, json)
+    match grammar::bar_format(&matches) {
+        Some(format) => crate::bar::print_once(tool, &call, format),
+        None => perform(tool, call, json),
+    }
 }
 
 fn perform(tool: &Tool, mut call: Call, json: bool) -> Result<Left> {

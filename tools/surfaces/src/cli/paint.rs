@@ -54,13 +54,20 @@ impl Painter {
                     text += &self.wrap(&self.line(line), &indent, &format!("{indent}{INDENT}"))
                 }
                 Block::Table(rows) => text += &self.table(rows, &indent),
-                Block::Verbatim(lines) => {
-                    text.extend(lines.lines().map(|line| verbatim(line) + "\n"))
+                Block::Verbatim(tone, lines) => {
+                    text.extend(lines.lines().map(|line| self.verbatim(*tone, line) + "\n"))
                 }
                 Block::Gap => text.push('\n'),
             }
         }
         text
+    }
+
+    fn verbatim(self, tone: Tone, line: &str) -> String {
+        line.split('\t')
+            .map(|part| self.line(&Line::new(tone, part)))
+            .collect::<Vec<_>>()
+            .join("\t")
     }
 
     fn table(self, rows: &[Vec<Line>], indent: &str) -> String {
@@ -119,10 +126,6 @@ impl Painter {
 /// Whether the terminal can do no more than print lines.
 pub(super) fn is_dumb() -> bool {
     std::env::var_os("TERM").is_some_and(|term| term == "dumb")
-}
-
-fn verbatim(line: &str) -> String {
-    line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
 }
 
 fn style(tone: Tone) -> Style {

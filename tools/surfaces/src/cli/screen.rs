@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use dot_tree::{Call, Event, Frontend, Line, Offer, Origin, Person, Pick, Result, Tone};
+use dot_tree::{Call, Event, Frontend, Line, Offer, Origin, Page, Person, Pick, Result, Tone};
 
 use super::paint::{Painter, is_dumb};
 use super::picker;
@@ -63,6 +63,10 @@ impl Person for Screen {
 
     fn pick(&self, offers: &[Offer<'_>]) -> Result<Vec<Pick>> {
         if is_dumb() { picker::pick_plainly(offers) } else { picker::pick(offers) }
+    }
+
+    fn paint(&self, page: &Page) -> String {
+        Painter::stderr().page(page)
     }
 
     fn lend_terminal(&self, why: &str, borrower: &mut dyn FnMut()) {

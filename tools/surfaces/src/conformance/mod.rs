@@ -20,7 +20,7 @@ use crate::cli::grammar;
 /// With a list of all that is wrong.
 pub fn check(tool: Tool, root: impl AsRef<Path>) {
     let tool = crate::complete(tool);
-    grammar::tree(&tool, &crate::entrances()).debug_assert();
+    grammar::tree(&tool, &crate::entrances(&tool)).debug_assert();
 
     let mut faults = generated::stale(&tool, root.as_ref());
     let mut names = HashSet::new();

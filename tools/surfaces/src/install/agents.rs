@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use dot_tree::{Access, Change, Command, Error, Progress, Result, Step};
+use dot_tree::{Access, Change, Command, Progress, Result, Step};
 use serde_json::{Value, json};
 
 use super::{Before, Content, Edit, Piece};
@@ -22,9 +22,6 @@ const NEEDED: [&str; 10] = [
     "TMUX",
     "TMUX_TMPDIR",
 ];
-/// Those of them that are the same in every session, and so can be written down.
-const LASTING: usize = 3;
-
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Agent {
     #[value(alias = "claude-code")]
@@ -111,7 +108,7 @@ impl Change<()> for Uninstall {
 }
 
 /// The folder that `variable` names, or else `usual`.
-pub(super) fn folder(variable: &str, usual: PathBuf) -> PathBuf {
+pub(crate) fn folder(variable: &str, usual: PathBuf) -> PathBuf {
     std::env::var_os(variable)
         .map(PathBuf::from)
         .filter(|folder| folder.is_absolute())
@@ -120,7 +117,7 @@ pub(super) fn folder(variable: &str, usual: PathBuf) -> PathBuf {
 
 impl Agent {
     /// Its id, its title, and its program.
-    fn names(self) -> (&'static str, &'static str, &'static str) {
+    pub(crate) fn names(self) -> (&'static str, &'static str, &'static str) {
         match self {
             Agent::Claude => ("claude", "Claude Code", "claude"),
             Agent::Codex => ("codex", "Codex", "codex"),
@@ -131,7 +128,7 @@ impl Agent {
         }
     }
 
-    pub(super) fn folder(self, cx: &Cx) -> PathBuf {
+    pub(crate) fn folder(self, cx: &Cx) -> PathBuf {
         let (home, config) = (&cx.dirs().home, &cx.dirs().config_home);
         match self {
             Agent::Claude => folder("CLAUDE_CONFIG_DIR", home.join(".claude")),
@@ -158,16 +155,16 @@ impl Agent {
         }
     }
 
-    pub(super) fn is_found(self, cx: &Cx) -> bool {
+    pub(crate) fn is_found(self, cx: &Cx) -> bool {
         self.folder(cx).exists() || self.settings(cx).exists() || cx.find(self.names().2).is_some()
     }
 
-    pub(super) fn step(self, cx: &Cx, pieces: Vec<Piece>) -> Result<Step<Edit>> {
+    pub(crate) fn step(self, cx: &Cx, pieces: Vec<Piece>) -> Result<Step<Edit>> {
         let (id, title, _) = self.names();
         super::step(cx, id, title, pieces)
     }
 
-    pub(super) fn pieces(self, cx: &Cx) -> Result<Vec<Piece>> {
+    pub(crate) fn pieces(self, cx: &Cx) -> Result<Vec<Piece>> {
         let home = if self == Agent::Vscode {
             folder("COPILOT_HOME", cx.dirs().home.join(".copilot"))
         } else {
@@ -186,15 +183,9 @@ impl Agent {
     }
 
     fn entry(self, cx: &Cx) -> Result<Content> {
-        let program = cx.tool().executable()?;
-        let program = program.to_str().ok_or_else(|| {
-            Error::failed(format!("{program:?} is not a path that a settings file can hold"))
-        })?;
+        let program = super::program(cx)?;
         // Clients start a server with little of their own environment.
-        let env: Value = NEEDED[..LASTING]
-            .iter()
-            .filter_map(|name| Some((*name, std::env::var(name).ok()?)))
-            .collect();
+        let env: Value = super::own_folders().collect();
         let path = |section: &str| vec![section.to_owned(), cx.tool().name.to_owned()];
         let (section, value) = match self {
             Agent::Codex => {

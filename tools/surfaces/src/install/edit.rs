@@ -30,14 +30,20 @@ impl Content {
     /// Where in its file it goes, if the file is shared.
     pub(super) fn place(&self) -> Option<String> {
         match self {
-            Content::Whole(_) | Content::Block(_) => None,
-            Content::JsonKey { path, .. } | Content::TomlTable { path, .. } => Some(path.join(".")),
+            Content::Whole(_) | Content::Block(_) | Content::Link(_) => None,
+            Content::JsonKey { path, .. }
+            | Content::JsonItem { path, .. }
+            | Content::TomlTable { path, .. } => Some(path.join(".")),
         }
     }
 
     /// What a file starts as, if there is none.
     pub(super) fn empty_file(&self) -> &'static str {
-        if matches!(self, Content::JsonKey { .. }) { "{}\n" } else { "" }
+        if self.is_json() { "{}\n" } else { "" }
+    }
+
+    fn is_json(&self) -> bool {
+        matches!(self, Content::JsonKey { .. } | Content::JsonItem { .. })
     }
 
     pub(super) fn may_come_to_hold_secrets(&self) -> bool {
@@ -55,9 +61,9 @@ impl Content {
         };
         let plain = text.replace("\r\n", "\n");
         Ok(match self {
-            Content::Whole(_) if text.is_empty() => Found::Absent,
-            Content::Whole(whole) if plain == *whole => Found::Same,
-            Content::Whole(_) => Found::Different,
+            Content::Whole(_) | Content::Link(_) if text.is_empty() => Found::Absent,
+            Content::Whole(whole) | Content::Link(whole) if plain == *whole => Found::Same,
+            Content::Whole(_) | Content::Link(_) => Found::Different,
             Content::Block(block) if plain.contains(block.trim_end()) => Found::Same,
             Content::Block(block)
                 if plain.lines().any(|line| Some(line) == block.lines().next()) =>
@@ -66,6 +72,18 @@ impl Content {
             }
             Content::Block(_) => Found::Absent,
             Content::JsonKey { path, value } => compare(json::parse(text)?, path, value),
+            Content::JsonItem { path, value } => {
+                let root = json::parse(text)?;
+                let items = path
+                    .iter()
+                    .try_fold(&root, |inner, key| inner.get(key))
+                    .and_then(Value::as_array);
+                if items.is_some_and(|items| items.contains(value)) {
+                    Found::Same
+                } else {
+                    Found::Absent
+                }
+            }
             Content::TomlTable { path, value } => compare(parse_toml(text)?, path, value),
         })
     }
@@ -85,8 +103,9 @@ impl Content {
             Insertion { at: text.len(), text: format!("{gap}{lines}"), made_levels: 0 }
         };
         let mut insertion = match self {
-            Content::Whole(lines) | Content::Block(lines) => at_end(lines),
+            Content::Whole(lines) | Content::Block(lines) | Content::Link(lines) => at_end(lines),
             Content::JsonKey { path, value } => json::insertion(text, path, value)?,
+            Content::JsonItem { path, value } => json::item_insertion(text, path, value)?,
             Content::TomlTable { path, value } => at_end(&toml_table(path, value)),
         };
         if text.contains("\r\n") {
@@ -111,7 +130,7 @@ impl Content {
                 .map(|(at, _)| (&text[..at], &text[at + inserted.len()..]));
             // The inserted text may have ended the line before it, which others now follow.
             let joins_lines = |before: &str, after: &str| {
-                !matches!(self, Content::JsonKey { .. })
+                !self.is_json()
                     && !before.is_empty()
                     && !before.ends_with('\n')
                     && !after.is_empty()
@@ -123,7 +142,7 @@ impl Content {
         };
         match (cut(inserted), self) {
             (Some(rest), _) => Ok(rest),
-            (None, Content::Whole(_)) => Ok(String::new()),
+            (None, Content::Whole(_) | Content::Link(_)) => Ok(String::new()),
             (None, Content::Block(block)) => {
                 let forms = [block.clone(), block.replace('\n', "\r\n")];
                 forms
@@ -132,6 +151,7 @@ impl Content {
                     .ok_or_else(|| "it has been edited".to_owned())
             }
             (None, Content::JsonKey { path, .. }) => json::without(text, path, made_levels),
+            (None, Content::JsonItem { path, value }) => json::without_item(text, path, value),
             (None, Content::TomlTable { path, .. }) => toml_without(text, path),
         }
     }

@@ -49,3 +49,11 @@ pub(super) fn write(path: &Path, text: &str, private: bool) -> Result<()> {
 pub(super) fn remove(path: &Path) -> Result<()> {
     fs::remove_file(path).or_fail(format_args!("remove {}", path.display()))
 }
+
+pub(super) fn link(path: &Path, target: &str) -> Result<()> {
+    let linked = path
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| std::os::unix::fs::symlink(target, path));
+    linked.or_fail(format_args!("link {}", path.display()))
+}

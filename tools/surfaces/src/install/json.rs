@@ -31,7 +31,7 @@ fn unparsed(cause: ParseError) -> String {
     format!("it does not parse ({cause})")
 }
 
-pub(super) fn parse(text: &str) -> Result<Value, String> {
+pub(crate) fn parse(text: &str) -> Result<Value, String> {
     Ok(tree(text.trim_start_matches(BOM))?.map_or(Value::Null, Value::from))
 }
 
@@ -98,6 +98,45 @@ pub(super) fn without(text: &str, path: &[String], made_levels: usize) -> Result
         {
             property.remove();
         }
+    }
+    Ok(format!("{}{root}", &text[..text.len() - body.len()]))
+}
+
+/// Goes in first in the array at `path`, which is made if need be.
+pub(super) fn item_insertion(
+    text: &str,
+    path: &[String],
+    value: &Value,
+) -> Result<Insertion, String> {
+    let body = text.trim_start_matches(BOM);
+    let root = tree(body)?;
+    let Some(found) = root.as_ref().and_then(|root| {
+        path.iter().try_fold(root, |inner, key| Some(&inner.as_object()?.get(key)?.value))
+    }) else {
+        return insertion(text, path, &json!([value]));
+    };
+    let array = found.as_array().ok_or_else(|| format!("{} is not an array", path.join(".")))?;
+    let comma = if array.elements.is_empty() { "" } else { ", " };
+    Ok(Insertion {
+        at: array.range.start + 1 + text.len() - body.len(),
+        text: format!("{value}{comma}"),
+        made_levels: 0,
+    })
+}
+
+pub(super) fn without_item(text: &str, path: &[String], value: &Value) -> Result<String, String> {
+    let body = text.trim_start_matches(BOM);
+    let root = CstRootNode::parse(body, &OPTIONS).map_err(unparsed)?;
+    let array = path.split_last().and_then(|(key, parents)| {
+        parents
+            .iter()
+            .try_fold(root.object_value()?, |object, key| object.object_value(key))?
+            .array_value(key)
+    });
+    if let Some(item) = array.and_then(|array| {
+        array.elements().into_iter().find(|item| parse(&item.to_string()).as_ref() == Ok(value))
+    }) {
+        item.remove();
     }
     Ok(format!("{}{root}", &text[..text.len() - body.len()]))
 }

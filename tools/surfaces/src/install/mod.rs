@@ -6,7 +6,7 @@
 pub(crate) mod agents;
 mod edit;
 mod file;
-mod json;
+pub(crate) mod json;
 mod ledger;
 
 use std::path::PathBuf;
@@ -35,6 +35,10 @@ pub(crate) enum Content {
     Block(String),
     /// A key of a JSON file, which may have comments.
     JsonKey { path: Vec<String>, value: Value },
+    /// An entry of an array in a JSON file.
+    JsonItem { path: Vec<String>, value: Value },
+    /// The file is a symbolic link to this.
+    Link(String),
     /// A table of a TOML file.
     TomlTable { path: Vec<String>, value: Value },
 }
@@ -74,6 +78,27 @@ pub(crate) fn step(cx: &Cx, id: &str, title: &str, wanted: Vec<Piece>) -> Result
     Ok(step)
 }
 
+/// This program's stable path, as text for another program's file.
+pub(crate) fn program<'a>(cx: &Cx<'a>) -> Result<&'a str> {
+    let program = cx.tool().executable()?;
+    let text = program.to_str().filter(|text| !text.contains(char::is_control));
+    text.ok_or_else(|| {
+        Error::failed(format!("{program:?} is not a path that a settings file can hold"))
+    })
+}
+
+/// The variables that move the tool's own files, where they are set.
+pub(crate) fn own_folders() -> impl Iterator<Item = (&'static str, String)> {
+    ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"]
+        .into_iter()
+        .filter_map(|name| Some((name, std::env::var(name).ok()?)))
+}
+
+/// Whether anything has been placed under `id`.
+pub(crate) fn is_placed(cx: &Cx, id: &str) -> Result<bool> {
+    Ok(!ledger::placed(cx, id)?.is_empty())
+}
+
 pub(crate) fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
     progress.record(
         step.tasks.iter().map(|task| {
@@ -99,7 +124,7 @@ pub(crate) fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> 
 }
 
 fn put_in(cx: &Cx, owner: &str, piece: &Piece) -> Result<()> {
-    let before = file::read(&piece.file).map_err(|why| piece.left_alone(cx, &why))?;
+    let before = piece.read(cx)?;
     let text = before.as_deref().unwrap_or(piece.content.empty_file());
     let insertion = piece.content.insertion(text).map_err(|why| piece.left_alone(cx, &why))?;
     let after = insertion.apply(text);
@@ -118,21 +143,23 @@ fn put_in(cx: &Cx, owner: &str, piece: &Piece) -> Result<()> {
         made_file: before.is_none(),
     };
     ledger::add(cx, owner, &placed, &missing_folders)?;
-    file::write(&piece.file, &after, piece.content.may_come_to_hold_secrets())
+    match &piece.content {
+        Content::Link(target) => file::link(&piece.file, target),
+        content => file::write(&piece.file, &after, content.may_come_to_hold_secrets()),
+    }
 }
 
 fn take_out(cx: &Cx, placed: &Placed) -> Result<()> {
     let piece = &placed.piece;
     if piece.look(cx)? == Found::Same {
-        let before =
-            file::read(&piece.file).map_err(|why| piece.left_alone(cx, &why))?.unwrap_or_default();
+        let before = piece.read(cx)?.unwrap_or_default();
         let after = piece
             .content
             .without(&before, &placed.text, placed.made_levels)
             .map_err(|why| piece.left_alone(cx, &why))?;
         if placed.made_file
             && after.split_whitespace().eq(piece.content.empty_file().split_whitespace())
-            && !piece.file.is_symlink()
+            && piece.file.is_symlink() == matches!(piece.content, Content::Link(_))
         {
             file::remove(&piece.file)?;
         } else {
@@ -169,10 +196,18 @@ impl Edit {
 }
 
 impl Piece {
+    /// The file's text; for a link, where it leads.
+    fn read(&self, cx: &Cx) -> Result<Option<String>> {
+        match (&self.content, self.file.read_link()) {
+            (Content::Link(_), Ok(target)) => Ok(Some(target.to_string_lossy().into_owned())),
+            _ => file::read(&self.file).map_err(|why| self.left_alone(cx, &why)),
+        }
+    }
+
     fn look(&self, cx: &Cx) -> Result<Found> {
-        let found = file::read(&self.file)
-            .and_then(|text| text.map_or(Ok(Found::Absent), |text| self.content.find(&text)));
-        found.map_err(|why| self.left_alone(cx, &why))
+        self.read(cx)?.map_or(Ok(Found::Absent), |text| {
+            self.content.find(&text).map_err(|why| self.left_alone(cx, &why))
+        })
     }
 
     fn has_same_place(&self, other: &Piece) -> bool {
@@ -190,7 +225,10 @@ impl Piece {
             Content::JsonKey { path, value } | Content::TomlTable { path, value } => {
                 error.hint(format!("by hand, the entry `{}` is {value}", path.join(".")))
             }
-            Content::Whole(_) | Content::Block(_) => {
+            Content::JsonItem { path, value } => {
+                error.hint(format!("by hand, add {value} to `{}`", path.join(".")))
+            }
+            Content::Whole(_) | Content::Block(_) | Content::Link(_) => {
                 error.hint("move your own text aside, and run this again")
             }
         }

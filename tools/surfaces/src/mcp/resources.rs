@@ -26,16 +26,15 @@ pub(super) struct Resources {
 
 impl Resources {
     pub(super) fn new(tool: &'static Tool, options: &Options) -> Self {
-        let status = |leaf: &Leaf| match tool.system_of(leaf) {
-            _ if leaf.id == "status" => Some(format!("{}://status", tool.name)),
-            system if system.has_status() && leaf.path().last() == Some("status") => {
-                Some(format!("{}://status/{}", tool.name, system.name))
-            }
-            _ => None,
+        let uri = |leaf: &Leaf| {
+            format!("{}://status/{}", tool.name, tool.system_of(leaf).name)
+                .trim_end_matches('/')
+                .to_owned()
         };
         let statuses = options
             .visible(tool)
-            .filter_map(|leaf| Some((status(leaf)?, leaf.id.clone())))
+            .filter(|leaf| leaf.is_status(tool))
+            .map(|leaf| (uri(leaf), leaf.id.clone()))
             .collect();
         Resources {
             tool,

@@ -40,7 +40,9 @@ pub(super) fn run<C: Settings, A: Change<C>>(
             }
             let ended = parallel(&numbered, numbered.len(), |&(number, step)| match started {
                 true => run_step(cx, change, &run, number, step),
-                false => record(&run, number, StepReport::not_run(step), false),
+                false => {
+                    record(&run, number, StepReport::not_run(step).with_retry(**cx, step), false)
+                }
             });
             named_undone |= batch
                 .iter()
@@ -83,7 +85,7 @@ fn run_step<C, A: Change<C>>(
     let report = record(
         run,
         number,
-        StepReport::ended(step, account, result, cx.cancel().is_set()),
+        StepReport::ended(step, account, result, cx.cancel().is_set()).with_retry(**cx, step),
         read_back,
     );
     cx.session.frontend.event(Event::StepEnded { number, report: &report });

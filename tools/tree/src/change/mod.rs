@@ -56,12 +56,29 @@ pub trait Change<C>: clap::Args + Sync {
 }
 
 pub(crate) fn run<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass) -> Result<Report> {
+    let report = plan_and_apply(cx, change, pass)?;
+    if report.run.is_some() {
+        for observer in cx.tool().systems().iter().filter_map(|system| system.after_change) {
+            // The change has been made, whatever becomes of the news of it.
+            let _ = observer(cx, &report);
+        }
+        if !cx.attended() && report.steps.iter().any(|step| step.state != StepState::Done) {
+            cx.announce_soon();
+        }
+    }
+    Ok(report)
+}
+
+fn plan_and_apply<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass) -> Result<Report> {
     if cx.call().check {
         let steps = change.plan(cx)?;
         let shown =
             steps.iter().filter(|step| step.runs_by_default() && step.has_something_to_say());
         let idle = change.nothing_to_do(cx, &steps.iter().collect::<Vec<_>>());
-        return Ok(Report::planned(shown.map(StepReport::planned).collect(), idle));
+        return Ok(Report::planned(
+            shown.map(|step| StepReport::planned(step).with_retry(**cx, step)).collect(),
+            idle,
+        ));
     }
 
     let mut lock = Some(cx.lock_system()?);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::progress::Account;
 use super::{Scope, Step};
-use crate::{Code, Error, Result};
+use crate::{Call, Code, Context, Error, Result};
 
 /// What a change did, or would do.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -47,6 +47,9 @@ pub struct StepReport {
     /// The command that runs this step again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry: Option<String>,
+    /// The same as a call.
+    #[serde(skip)]
+    pub retry_call: Option<Call>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// The end of a failed step's output.
@@ -194,20 +197,20 @@ impl StepReport {
             left: Vec::new(),
             hint: None,
             retry: None,
+            retry_call: None,
             notes: Vec::new(),
             last_lines: Vec::new(),
             log: None,
             unchecked: step.scope == Scope::Unchecked,
         };
         match &step.problem {
-            Some(problem) => report.undone(step, problem.clone()),
+            Some(problem) => report.undone(problem.clone()),
             None => report,
         }
     }
 
     pub(super) fn not_run<W>(step: &Step<W>) -> Self {
-        let mut report =
-            StepReport::planned(step).undone(step, Error::new(Code::Interrupted, "not run"));
+        let mut report = StepReport::planned(step).undone(Error::new(Code::Interrupted, "not run"));
         report.left = std::mem::take(&mut report.items);
         report
     }
@@ -242,7 +245,7 @@ impl StepReport {
         let Some(error) = result.err().or(unchanged).or_else(|| step.problem.clone()) else {
             return report;
         };
-        report = report.undone(step, error);
+        report = report.undone(error);
         if report.state == StepState::Failed {
             report.last_lines = account.last_lines.into();
             report.log = account.log.map(|(path, _)| path.display().to_string());
@@ -250,17 +253,29 @@ impl StepReport {
         report
     }
 
-    fn undone<W>(self, step: &Step<W>, error: Error) -> Self {
+    fn undone(self, error: Error) -> Self {
         let state = match error.code {
             Code::NeedsYou => StepState::NeedsYou,
             Code::Interrupted => StepState::Skipped,
             _ => StepState::Failed,
         };
+        StepReport { state, message: Some(error.message), hint: error.hint, ..self }
+    }
+
+    /// Adds, to a step that was left undone, how to run it again.
+    pub(super) fn with_retry<W>(self, context: Context<'_>, step: &Step<W>) -> Self {
+        if self.message.is_none() {
+            return self;
+        }
+        let params = step
+            .retry
+            .as_ref()
+            .and_then(|params| params.as_object())
+            .unwrap_or(&context.call().params);
+        let call = Call { params: params.clone(), ..Call::new(&context.call().command) };
         StepReport {
-            state,
-            message: Some(error.message),
-            hint: error.hint,
-            retry: step.retry.clone(),
+            retry: Some(context.tool().command_line(&call)),
+            retry_call: Some(call),
             ..self
         }
     }

@@ -25,8 +25,8 @@ pub struct Step<W> {
     pub left_alone: usize,
     /// What planning could not find out. The tasks still run, and then the step fails with this.
     pub problem: Option<Error>,
-    /// The command that runs this step alone.
-    pub retry: Option<String>,
+    /// The parameters with which the command runs this step alone.
+    pub retry: Option<serde_json::Value>,
 }
 
 /// How a step's tasks relate to all that there is to do.

@@ -2,20 +2,20 @@
 
 mod capture;
 mod child;
+mod exit;
 mod root;
 mod stream;
 mod terminal;
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use dot_status::text::{printable, shorten};
-
 use crate::{Code, Context, Error, OrFail, Period, Progress, Result};
 use child::Tie;
+pub use exit::Exit;
 
 /// A program to run. Arguments are passed as they are, never through a shell.
 ///
@@ -29,6 +29,8 @@ pub struct Program<'a> {
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
     folder: Option<PathBuf>,
+    first_on_path: Option<PathBuf>,
+    input: Option<Vec<u8>>,
     good_codes: &'static [i32],
     label: Option<String>,
     keeps_locale: bool,
@@ -40,16 +42,6 @@ pub struct Program<'a> {
     limit: Option<Duration>,
 }
 
-/// How a program ended.
-#[derive(Debug)]
-pub struct Exit {
-    /// For a streamed program, the last lines of both its outputs.
-    pub stdout: String,
-    pub stderr: String,
-    status: ExitStatus,
-    label: String,
-}
-
 impl<'a> Program<'a> {
     pub(crate) fn new(context: Context<'a>, name: &OsStr) -> Self {
         Program {
@@ -58,6 +50,8 @@ impl<'a> Program<'a> {
             args: Vec::new(),
             env: Vec::new(),
             folder: None,
+            first_on_path: None,
+            input: None,
             good_codes: &[0],
             label: None,
             keeps_locale: false,
@@ -83,6 +77,16 @@ impl<'a> Program<'a> {
 
     pub fn inside(self, folder: impl Into<PathBuf>) -> Self {
         Program { folder: Some(folder.into()), ..self }
+    }
+
+    /// Has what it starts looked for in `folder` first.
+    pub fn first_on_path(self, folder: impl Into<PathBuf>) -> Self {
+        Program { first_on_path: Some(folder.into()), ..self }
+    }
+
+    /// Gives it something to read, in place of nothing.
+    pub fn input(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Program { input: Some(bytes.into()), ..self }
     }
 
     /// The exit codes that are not a failure. With none, every exit is left for the caller to judge.
@@ -138,8 +142,17 @@ impl<'a> Program<'a> {
         self.detach_with(Stdio::null(), Stdio::null())
     }
 
+    /// As [`Program::detach`], for a window in which the person goes on: it keeps their whole environment.
+    pub fn open_window(self) -> Result<()> {
+        self.start_apart(Tie::Window, Stdio::null(), Stdio::null())
+    }
+
     pub(crate) fn detach_with(self, input: Stdio, output: Stdio) -> Result<()> {
-        let mut command = self.command(Tie::Free)?;
+        self.start_apart(Tie::Free, input, output)
+    }
+
+    fn start_apart(self, tie: Tie, input: Stdio, output: Stdio) -> Result<()> {
+        let mut command = self.command(tie)?;
         let mut child = command
             .stdin(input)
             .stdout(output)
@@ -209,14 +222,14 @@ impl<'a> Program<'a> {
         command
             .args(&self.args)
             .current_dir(self.folder.as_ref().unwrap_or(&self.context.dirs().home));
-        command.envs(self.context.search_path().map(|path| ("PATH", path)));
+        command.envs(self.context.child_variables(self.first_on_path.as_deref()));
         // Set when we run from a git hook, where they would point every git at that one repo.
         for name in
             ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"]
         {
             command.env_remove(name);
         }
-        if tie != Tie::Foreground {
+        if ![Tie::Foreground, Tie::Window].contains(&tie) {
             command.stdin(Stdio::null()).env_remove("SUDO_ASKPASS").env_remove("SSH_ASKPASS");
             command.envs([
                 ("SSH_ASKPASS_REQUIRE", "never"),
@@ -230,67 +243,12 @@ impl<'a> Program<'a> {
             }
         }
         command.envs(self.env.iter().map(|(name, value)| (name, value)));
+        if let Some(input) = &self.input {
+            let file =
+                tempfile::tempfile().and_then(|file| file.write_all_at(input, 0).map(|()| file));
+            command.stdin(file.or_fail(self.starting())?);
+        }
         child::tie(&mut command, tie);
         Ok(command)
-    }
-}
-
-impl Exit {
-    /// `None` if a signal ended it.
-    pub fn code(&self) -> Option<i32> {
-        self.status.code()
-    }
-
-    pub fn success(&self) -> Result<()> {
-        if self.status.success() { Ok(()) } else { Err(self.error()) }
-    }
-
-    /// This exit as a failure, quoting the line that best says why.
-    pub fn error(&self) -> Error {
-        let lines = || {
-            self.stderr
-                .lines()
-                .chain(self.stdout.lines())
-                .map(str::trim)
-                .filter(|line| !line.is_empty())
-        };
-        let complains = |line: &&str| {
-            let mut words = line.split_whitespace().map(str::to_lowercase);
-            let (first, second) =
-                (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-            ["e:", "error:", "fatal:"].contains(&first.as_str())
-                || second.trim_end_matches(':') == "error"
-        };
-        let said = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
-        let why = lines().find(complains).or_else(|| said.trim().lines().next_back());
-        let how = match (self.code(), self.status.signal()) {
-            (Some(code), _) => format!("exited with {code}"),
-            (None, signal) => format!("was ended by signal {}", signal.unwrap_or_default()),
-        };
-        let mut error = Error::failed(match why {
-            Some(why) => format!("{} {how}: {}", self.label, printable(why)),
-            None => format!("{} {how}", self.label),
-        });
-        // Cut after credentials are hidden, or half of one could stay.
-        error.message = shorten(&error.message, 300).into_owned();
-        error
-    }
-
-    /// This exit as output that could not be understood, quoting `sample`.
-    pub fn nonsense(&self, sample: &str) -> Error {
-        let sample = dot_status::text::redact(sample.trim().lines().next().unwrap_or_default());
-        Error::failed(format!(
-            "cannot understand what {} printed: {:?}",
-            self.label,
-            shorten(&sample, 80)
-        ))
-    }
-
-    /// Its standard output as JSON.
-    pub fn json<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_str(&self.stdout).map_err(|_| match self.code() {
-            Some(0) => self.nonsense(&self.stdout),
-            _ => self.error(),
-        })
     }
 }

@@ -1,7 +1,7 @@
 //! The commands that come with a status.
 
-use super::{Overview, Status, Which};
-use crate::{Access, CommandKind, Context, Leaf};
+use super::{Overview, Status};
+use crate::{Access, CommandKind, Leaf};
 
 #[derive(clap::Args)]
 struct Read;
@@ -23,10 +23,7 @@ pub(crate) fn commands<C>(status: &Status<C>) -> Vec<Leaf> {
     }
     let refresh =
         Leaf::new::<_, Overview>("refresh", kind, access, |context, Refresh { background }, _| {
-            let which = if background { Which::Due } else { Which::All };
-            let cache =
-                context.monitor()?.refresh(Context { asked: !background, ..context }, which)?;
-            Ok(Box::new(Overview::of(context, &cache)?.failing_with_its_groups()))
+            Ok(Box::new(context.refresh_status(background)?))
         });
     let from_cache = "Returns at once; if that check is old, a new one starts in the background.";
     let failing = "Fails if a group could not be checked, which then keeps its last good items.";

@@ -1,5 +1,6 @@
 //! A system's status: its groups are checked into a cache, and the document is read from that.
 
+mod announce;
 mod commands;
 mod overview;
 mod refresh;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use dot_status::{Cache, Findings, Group, Wording};
 use jiff::Timestamp;
 
+pub use announce::ANNOUNCE_COMMAND;
 pub(crate) use commands::commands;
 pub use overview::Overview;
 pub(crate) use refresh::Which;
@@ -118,15 +120,16 @@ impl<'a> Context<'a> {
             }
         };
         if cache.is_due(Timestamp::now(), max_age) && !self.is_being_refreshed() {
-            // What is cached is still worth showing if this cannot start.
-            let _ = self.tool().executable().and_then(|this| {
-                self.program(this)
-                    .args([self.system.name, "refresh", "--background"])
-                    .in_own_locale()
-                    .detach()
-            });
+            self.start_self(&[self.system.name, "refresh", "--background"]);
         }
         Overview::of(*self, &cache)
+    }
+
+    /// Checks the system now; with `background`, only what is due, and as if nobody had asked.
+    fn refresh_status(&self, background: bool) -> Result<Overview> {
+        let which = if background { Which::Due } else { Which::All };
+        let cache = self.monitor()?.refresh(Context { asked: !background, ..*self }, which)?;
+        Ok(Overview::of(*self, &cache)?.failing_with_its_groups())
     }
 
     /// A change counts too: it refreshes when it ends.

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{CommandKind, Context, Error, Output, Page, Result};
+use crate::{Context, Error, Output, Page, Result, parallel};
 
 /// A status document, with what it takes to show it to a person.
 #[derive(Serialize, JsonSchema)]
@@ -45,6 +45,7 @@ impl Overview {
         let mut overview = Overview::of_groups(context, cache.groups(), quiet)?;
         overview.document.stale = max_age.is_some_and(|max_age| cache.is_stale(now, max_age));
         overview.depends_on.extend(cache.watched().map(PathBuf::from));
+        context.notice(&overview.document);
         overview.next_due = max_age.and_then(|max_age| cache.next_due(max_age));
         Ok(overview)
     }
@@ -85,25 +86,35 @@ impl Voice {
     fn of(context: Context<'_>) -> Result<Self> {
         let (tool, system) = (context.tool(), context.system.name);
         let mut own = tool.commands().iter().filter(|leaf| tool.system_of(leaf).name == system);
-        let remedy =
-            own.find(|leaf| leaf.kind == CommandKind::Change).map(|leaf| leaf.short_name(tool));
+        let remedy = own.find(|leaf| leaf.remedy).map(|leaf| leaf.short_name(tool));
         Ok(Voice { system, wording: context.monitor()?.wording(), remedy })
     }
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
     /// The status of every enabled system, as one document.
     pub fn overview(&self) -> Result<Overview> {
-        let systems = self.tool().systems().iter().filter(|system| system.monitor.is_some());
-        let mut systems: Vec<Context<'_>> =
-            systems.map(|system| Context { system, ..*self }).collect();
-        if self.whole_config().is_ok() {
-            systems.retain(|context| {
-                context.system.condition.as_ref().is_none_or(|enabled| enabled(*context).is_ok())
-            });
-        }
         // Threads would cost more than reading a few caches does.
-        let parts = systems.iter().map(Context::read_status).collect::<Result<Vec<_>>>()?;
+        self.sum(self.status_systems().iter().map(Context::read_status).collect::<Result<_>>()?)
+    }
+
+    /// As [`Context::overview`], after checking every system now; with `background`, only what is due.
+    pub fn refresh_all(&self, background: bool) -> Result<Overview> {
+        let systems = self.status_systems();
+        let parts = parallel(&systems, systems.len(), |system| system.refresh_status(background));
+        Ok(self.sum(parts.into_iter().collect::<Result<_>>()?)?.failing_with_its_groups())
+    }
+
+    pub(super) fn status_systems(&self) -> Vec<Context<'a>> {
+        let systems = self.tool().systems().iter().filter(|system| system.has_status());
+        let enabled = |context: &Context<'_>| {
+            context.whole_config().is_err()
+                || context.system.condition.as_ref().is_none_or(|enabled| enabled(*context).is_ok())
+        };
+        systems.map(|system| Context { system, ..*self }).filter(enabled).collect()
+    }
+
+    fn sum(&self, parts: Vec<Overview>) -> Result<Overview> {
         let next_due = parts.iter().filter_map(|part| part.next_due).min();
         let (mut documents, mut depends_on, mut voices) = (Vec::new(), Vec::new(), Vec::new());
         for part in parts {

@@ -64,7 +64,9 @@ fn update<C: Sync>(
     let (checks, passed_over): (Vec<_>, Vec<_>) =
         checkable.partition(|(probe, _)| wanted(&probe.id));
 
-    let results = parallel(&checks, CHECKS_AT_ONCE, |(probe, check)| examine(cx, probe, check));
+    let results = parallel(&checks, CHECKS_AT_ONCE, |(probe, check)| {
+        examine(cx, probe, check, status.max_age.is_some())
+    });
     // An interrupted check has not failed, and must not be remembered as if it had.
     cx.cancel().checkpoint()?;
     for ((probe, _), Examined { began, items, stamps }) in checks.iter().zip(results) {
@@ -87,8 +89,8 @@ struct Examined {
     stamps: Vec<Stamp>,
 }
 
-/// Runs one check. A result that was overtaken by a change is thrown away and found again.
-fn examine<C>(cx: &Cx<C>, probe: &Probe<C>, check: &Check<C>) -> Examined {
+/// Runs one check. A result that is to be `cached`, and was overtaken by a change, is found again.
+fn examine<C>(cx: &Cx<C>, probe: &Probe<C>, check: &Check<C>, cached: bool) -> Examined {
     let attempt = || {
         let began = Timestamp::now();
         let (items, mut watch) = match contained(|| check(cx)) {
@@ -102,6 +104,9 @@ fn examine<C>(cx: &Cx<C>, probe: &Probe<C>, check: &Check<C>) -> Examined {
         found.items.is_ok() && found.stamps.iter().any(|stamp| stamp.changed_since(found.began))
     };
 
+    if !cached {
+        return attempt();
+    }
     cx.session.frontend.event(Event::CheckStarted { title: &probe.title });
     let mut found = attempt();
     if overtaken(&found) {

@@ -7,18 +7,19 @@ use super::overview::Voice;
 use crate::{Line, Page, Tone};
 
 pub(super) fn document(page: &mut Page, document: &Document, voices: &[Voice]) {
-    let mut all_clear = Vec::new();
+    let (mut all_clear, mut any_shown) = (Vec::new(), false);
     for voice in voices {
         for group in voice.groups(document) {
             if group.state == State::Current && group.items.is_empty() {
                 all_clear.push(group.title.as_str());
             } else {
+                any_shown = true;
                 show_group(page, group, voice.wording);
                 page.gap();
             }
         }
     }
-    if !all_clear.is_empty() && all_clear.len() < document.groups.len() {
+    if !all_clear.is_empty() && any_shown {
         page.line(Line::new(Tone::Good, "✓").then(Tone::Plain, all_clear.join(", ")));
         page.gap();
     }

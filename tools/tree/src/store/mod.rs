@@ -39,6 +39,10 @@ impl Store {
         }
     }
 
+    pub fn path(&self) -> &std::path::Path {
+        &self.path
+    }
+
     /// Runs `work` on one consistent view of `tables`.
     pub fn read<T>(
         &self,

@@ -9,10 +9,23 @@ mod pacman;
 mod repos;
 mod uv;
 
-pub(crate) use repos::check_pattern as check_repo_pattern;
+pub(crate) use repos::{Commit, Incoming, check_pattern as check_repo_pattern, incoming};
 
 use crate::Config;
 use crate::source::Source;
+
+/// The variables that tell managers where their packages are.
+pub(crate) const VARIABLES: &[&str] = &[
+    "MISE_CONFIG_DIR",
+    "MISE_DATA_DIR",
+    "MISE_GLOBAL_CONFIG_FILE",
+    "NPM_CONFIG_PREFIX",
+    "NPM_CONFIG_USERCONFIG",
+    "npm_config_prefix",
+    "UV_TOOL_BIN_DIR",
+    "UV_TOOL_DIR",
+    "XDG_DATA_HOME",
+];
 
 pub(crate) fn all(config: &Config) -> impl Iterator<Item = Box<dyn Source>> {
     let built_in: [Box<dyn Source>; _] = [

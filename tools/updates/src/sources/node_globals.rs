@@ -39,12 +39,7 @@ pub(super) fn carry(cx: &Cx, old: &Path, new: &Path, progress: &Progress) -> Res
             .stream(progress)?;
     }
     // This links their commands, and builds native modules for the new Node, which must come first on PATH.
-    let path = [new.join("bin")].into_iter().chain(
-        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>(),
-    );
-    let npm = cx
-        .program(new.join("bin/npm"))
-        .env("PATH", std::env::join_paths(path).or_fail("extend PATH")?);
+    let npm = cx.program(new.join("bin/npm")).first_on_path(new.join("bin"));
     npm.args(["rebuild", "--global", "--prefix"])
         .arg(new)
         .arg("--")

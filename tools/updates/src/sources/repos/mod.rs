@@ -1,6 +1,7 @@
 //! Git repos, fast-forwarded to their upstream.
 
 mod find;
+mod incoming;
 mod repo;
 
 use std::collections::HashSet;
@@ -8,6 +9,7 @@ use std::collections::HashSet;
 use dot_tree::{Error, Findings, Item, Kind, Result, Scope, parallel};
 
 pub(crate) use find::check_pattern;
+pub(crate) use incoming::{Commit, Incoming, incoming};
 use repo::{NEEDS_AUTHENTICATION, Repo};
 
 use crate::Cx;

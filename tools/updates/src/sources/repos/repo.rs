@@ -162,7 +162,7 @@ impl Repo {
         )
     }
 
-    fn git<'a>(&self, cx: &Cx<'a>) -> Program<'a> {
+    pub(super) fn git<'a>(&self, cx: &Cx<'a>) -> Program<'a> {
         // The ceiling keeps a damaged repo from being taken for part of the one around it.
         let git = cx.program("git").inside(&self.path).env("GIT_OPTIONAL_LOCKS", "0");
         git.env("GIT_CEILING_DIRECTORIES", self.path.parent().unwrap_or(&self.path))
