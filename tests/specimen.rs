@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use dot_tree::{
-    Access, Change, Command, Cx, Item, OrFail, Output, Page, Progress, Result, Step, System, Task,
-    Tool,
+    Access, Change, Command, Cx, Item, OrFail, Output, Page, Progress, Record, Result, Step,
+    System, Task, Tool,
 };
 
 /// Leave a mark
@@ -27,19 +27,24 @@ fn mark(cx: &Cx<()>, words: &[String]) -> Result<()> {
 }
 
 impl Change<()> for Mark {
-    type Work = ();
+    type Work = Vec<String>;
     type Undo = ();
 
-    fn plan(&self, _: &Cx<()>) -> Result<Vec<Step<()>>> {
+    fn plan(&self, _: &Cx<()>) -> Result<Vec<Step<Vec<String>>>> {
         Ok(vec![Step::new(
             "mark",
             "mark",
-            vec![Task { item: Item::new("mark", "mark"), undoable: false, work: () }],
+            vec![Task::new(Item::new("mark", "mark"), self.words.clone())],
         )])
     }
 
-    fn apply(&self, cx: &Cx<()>, step: &Step<()>, progress: &Progress<()>) -> Result<()> {
-        mark(cx, &self.words).map(|()| progress.changed(step.items().cloned()))
+    fn apply(cx: &Cx<()>, step: &Step<Vec<String>>, progress: &Progress<()>) -> Result<()> {
+        progress.record([("mark:mark".to_owned(), ())])?;
+        mark(cx, &step.tasks[0].work).map(|()| progress.changed(step.items().cloned()))
+    }
+
+    fn undo(cx: &Cx<()>, _: &str, _: Vec<Record<()>>) -> Result<Step<Vec<String>>> {
+        Ok(Mark { words: vec!["undone".to_owned()], harder: false }.plan(cx)?.remove(0))
     }
 }
 

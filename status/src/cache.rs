@@ -21,6 +21,12 @@ pub struct Findings {
     pub watch: Vec<PathBuf>,
 }
 
+impl FromIterator<Item> for Findings {
+    fn from_iter<I: IntoIterator<Item = Item>>(items: I) -> Self {
+        Findings { items: items.into_iter().collect(), watch: Vec::new() }
+    }
+}
+
 /// A file as it was when a check looked at it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {

@@ -22,6 +22,8 @@ fn main() {
         ("status", updates::cached_status),
         ("check", updates::check),
         ("repos", updates::repos),
+        ("every-source", updates::every_source),
+        ("watch", updates::watch),
         ("mcp-start", mcp::start),
         ("mcp-call", mcp::call),
     ];

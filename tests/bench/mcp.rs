@@ -72,7 +72,7 @@ pub(crate) fn start() {
             const cli = Cli.create('peer', {{ description: 'A peer' }});
             for (let n = 0; n < {tools}; n++) cli.command(`tool${{n}}`, {{
                 description: 'A tool', options: z.object({{ name: z.string().optional() }}),
-                output: z.object({{ count: z.number() }}), run: () => ({{ count: 1 }}) }});
+                run: () => ({{ count: 1 }}) }});
             cli.serve();"
         ),
     );

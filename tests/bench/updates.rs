@@ -1,4 +1,7 @@
-use crate::race::{peak_memory, race};
+use std::io::{BufRead, BufReader};
+use std::time::{Duration, Instant, SystemTime};
+
+use crate::race::{peak_memory, race, report, resident_memory};
 use crate::support::World;
 
 pub(crate) fn cached_status() {
@@ -11,6 +14,8 @@ pub(crate) fn cached_status() {
         let runners = [
             ("cat of the cache", "cat .cache/dot/status/updates.json", "package-59"),
             ("dot updates status --json", "dot updates status --json", &count),
+            ("dot updates status --bar waybar", "dot updates status --bar waybar", "package-0"),
+            ("dot status --json", "dot status --json", &count),
             ("dot updates status", "dot updates status", "package-59"),
         ];
         race(&world, &format!("Cached status, {items} items"), 300, &runners);
@@ -46,7 +51,7 @@ pub(crate) fn repos() {
             "home/.config/topgrade.toml",
             "[git]\nrepos = ['~/src/*']\npull_predefined = false",
         );
-        ["topgrade", "xargs"].map(|peer| world.allow(peer));
+        world.allow("topgrade").allow("xargs");
         let topgrade = "topgrade --only git_repos --allow-root --no-self-update --no-ask-retry --notify-end never";
         let runners = [
             ("dot up", "dot up", "Everything is up to date"),
@@ -70,4 +75,138 @@ pub(crate) fn repos() {
             assert_eq!(world.sh("cat src/*/version | sort -u"), version);
         }
     }
+}
+
+pub(crate) fn every_source() {
+    let world = World::new();
+    for fixture in [
+        "apt", "pacman", "dnf", "zypper", "mise", "rustup", "flatpak", "uv", "cargo", "go", "gem",
+        "git", "pnpm", "bun",
+    ] {
+        world.fixture(fixture);
+    }
+    world
+        .allow("npm")
+        .fixture("pipx sealed pipx install demo==1.0")
+        .sh("npm install --global demo@1.0.0; apt-get update");
+    world.set("MISE_FETCH_REMOTE_VERSIONS_CACHE", "0s").config("[updates]\nrepos = ['~/src/*']");
+    assert_eq!(world.dot("updates refresh --json").exits(0).json()["count"], 16);
+
+    let own_checks = [
+        "apt-get update && apt-get -s upgrade",
+        "fakeroot pacman -Sy && pacman -Qu",
+        "dnf -q --refresh check-update",
+        "zypper -n refresh && zypper -n lu",
+        "mise outdated",
+        "rustup check",
+        "flatpak --user remote-ls --updates",
+        "npm outdated -g",
+        "pnpm outdated -g",
+        "bun outdated -g --no-cache",
+        "uv tool list --outdated",
+        "pipx list --outdated",
+        "cargo info --registry scratch demo",
+        "go list -m example.invalid/demo@latest",
+        "gem outdated",
+        "git -C src/demo ls-remote",
+    ];
+    world.stub(
+        "own-checks",
+        &format!(
+            "{}wait; echo finished",
+            own_checks.map(|check| format!("({check}) >/dev/null 2>&1 &\n")).concat()
+        ),
+    );
+    world.allow("mpm");
+    let runners = [
+        ("dot updates refresh", "dot updates refresh --json", "\"count\":16"),
+        ("the managers' own checks, in parallel", "own-checks", "finished"),
+        ("mpm outdated", "mpm outdated", "demo"),
+    ];
+    race(&world, "Checking 16 sources", 7, &runners);
+    println!(
+        "  mpm found {} of the 16",
+        world
+            .sh("mpm outdated")
+            .lines()
+            .filter(|line| line.to_lowercase().contains("demo"))
+            .count()
+    );
+
+    // topgrade runs one system manager, and has no Go or cargo step without helpers of its own.
+    let (ours, theirs) = (
+        "['apt', 'mise', 'rustup', 'flatpak', 'npm', 'pnpm', 'uv', 'pipx', 'gem', 'repos']",
+        "system mise rustup flatpak node pnpm uv pipx gem git_repos",
+    );
+    world.sh("dot up");
+    world.allow("topgrade").config(&format!("[updates]\nrepos = ['~/src/*']\nonly = {ours}"));
+    world
+        .write("home/.config/topgrade.toml", "[git]\nrepos = ['~/src/*']\npull_predefined = false");
+    let topgrade = format!(
+        "topgrade --yes --allow-root --no-self-update --no-ask-retry --notify-end never --only {theirs}"
+    );
+    let runners = [
+        ("dot up", "dot up", "Everything is up to date"),
+        ("topgrade", &topgrade, "System update: OK"),
+    ];
+    race(&world, "A run with nothing to do, on 10 sources", 5, &runners);
+    println!(
+        "  {}",
+        world.sh(&format!("{topgrade} 2>&1 | grep -E ': (OK|FAILED|SKIPPED)' | tr '\\n' ' '"))
+    );
+}
+
+pub(crate) fn watch() {
+    let world = World::new();
+    let list =
+        |count: usize| (0..count).map(|n| format!("package-{n} 1 -> 2\n")).collect::<String>();
+    let mut watcher = world.custom("demo", &list(60), "").start("updates watch --bar waybar");
+    let mut lines = BufReader::new(watcher.stdout.take().unwrap()).lines();
+    lines.next().unwrap().unwrap();
+
+    let delays = (61..91).map(|count| {
+        let mut refresh = world.write("home/demo", list(count)).start("updates refresh");
+        lines.next().unwrap().unwrap();
+        let (printed, written) = (
+            SystemTime::now(),
+            world
+                .path("home/.cache/dot/status/updates.json")
+                .metadata()
+                .unwrap()
+                .modified()
+                .unwrap(),
+        );
+        refresh.wait().unwrap();
+        printed.duration_since(written).unwrap()
+    });
+    report(
+        "watch, with 60 to 90 items",
+        [("from the cache's change to the line", delays.collect())],
+    );
+
+    let busy = || -> u64 {
+        let tasks = std::fs::read_dir(format!("/proc/{}/task", watcher.id())).unwrap();
+        tasks
+            .map(|task| {
+                std::fs::read_to_string(task.unwrap().path().join("schedstat"))
+                    .unwrap()
+                    .split(' ')
+                    .next()
+                    .unwrap()
+                    .parse::<u64>()
+                    .unwrap()
+            })
+            .sum()
+    };
+    std::thread::sleep(Duration::from_millis(200));
+    let (before, since) = (busy(), Instant::now());
+    std::thread::sleep(Duration::from_secs(10));
+    println!(
+        "  {:.3} ms of CPU in {:.0?} idle; {:.1} MB at most",
+        (busy() - before) as f64 / 1e6,
+        since.elapsed(),
+        resident_memory(watcher.id())
+    );
+    drop(lines);
+    watcher.wait().unwrap();
 }

@@ -143,7 +143,9 @@ fn expect(
     for reply in replies {
         let reply = settled(world, reply);
         assert!(
-            reply["code"] != "usage" || reply["error"].to_string().contains('x'),
+            reply["code"] != "usage"
+                || reply["error"].to_string().contains('x')
+                || subject.id == "undo",
             "{} by {route} was miscalled: {reply}",
             subject.id
         );
@@ -370,6 +372,26 @@ fn an_argument_that_raises_the_class_is_not_offered_and_not_a_way_round() {
         "needsConfirmation"
     );
     assert!(!world.has("home/mark"));
+}
+
+#[test]
+fn undoing_a_run_needs_all_that_making_it_did() {
+    let world = World::of_specimen();
+    world.sh("dot try long-power --yes; dot agent install cursor; rm mark");
+    let mut client = world.mcp("");
+    for (params, code) in [
+        (json!({"run": 1}), "needsConfirmation"),
+        (json!({"run": 2}), "refused"),
+        (json!({}), "usage"),
+    ] {
+        assert_eq!(settled(&world, client.call("undo", params))["code"], code);
+    }
+    assert_eq!((world.has("home/mark"), world.has("home/.cursor/mcp.json")), (false, true));
+    world.sh("dot undo --yes; dot undo 1 --yes");
+    assert_eq!(
+        (world.read("home/mark"), world.has("home/.cursor")),
+        ("undone\n".to_owned(), false)
+    );
 }
 
 #[test_with::executable(tmux)]

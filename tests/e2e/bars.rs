@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Child;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 
@@ -15,8 +16,18 @@ fn bar(world: &World, name: &str) -> String {
 }
 
 fn lines(watcher: &mut Child) -> impl FnMut() -> String + use<> {
-    let mut lines = BufReader::new(watcher.stdout.take().unwrap()).lines();
-    move || lines.next().unwrap().unwrap()
+    let mut output = BufReader::new(watcher.stdout.take().unwrap());
+    move || {
+        let mut waiting = [PollFd::new(output.get_ref(), PollFlags::IN)];
+        assert!(
+            !output.buffer().is_empty()
+                || poll(&mut waiting, Some(&Timespec { tv_sec: 20, tv_nsec: 0 })) == Ok(1),
+            "no line came"
+        );
+        let mut line = String::new();
+        output.read_line(&mut line).unwrap();
+        line.trim_end().to_owned()
+    }
 }
 
 #[test]
@@ -48,11 +59,11 @@ fn watch_prints_at_the_start_and_on_each_change_and_leaves_with_its_reader() {
     assert_eq!(next(), "1 update");
     // The same findings again are no change.
     world.check("demo");
-    world.write("home/demo", "a\nb").check("demo");
+    world.write("home/demo", "a\nb\n").check("demo");
     assert_eq!(next(), "2 updates");
     world.write("sysroot/run/reboot-required", "");
     assert_eq!(next(), "2 updates, 1 reboot needed");
-    world.sh("echo c >>demo; mv .cache gone");
+    world.sh("echo c >>demo; rm -r .cache || true");
     assert_eq!(next(), "3 updates, 1 reboot needed");
 
     let hour = |ahead| {

@@ -99,3 +99,15 @@ fn calls_for_graphviz_reach_it_past_other_copies_of_ours() {
     );
     world.dot("up a.gv").exits(2);
 }
+
+#[test]
+fn the_manual_is_built_in_and_can_be_searched() {
+    let world = World::new();
+    assert_has(world.dot("docs").exits(0).stdout, &["updates", "reference/commands"]);
+    assert_eq!(world.dot("docs Updates").exits(0).stdout, include_str!("../../docs/updates.md"));
+    assert_has(
+        world.dot("docs --query 'FORCE-with-lease'").exits(0).stdout,
+        &["## Git repos", "protecting you"],
+    );
+    assert_has(world.dot("docs updats").exits(1).stderr, &["did you mean `updates`?"]);
+}

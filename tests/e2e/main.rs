@@ -11,6 +11,7 @@ mod access;
 mod agents;
 mod apt;
 mod bars;
+mod choosing;
 mod cli;
 mod clients;
 mod code_mode;
@@ -24,6 +25,7 @@ mod managers;
 mod mcp;
 mod mise;
 mod npm;
+mod packaging;
 mod pacman;
 mod picker;
 mod plannotator;
@@ -36,6 +38,7 @@ mod shells;
 mod signals;
 mod status;
 mod toasts;
+mod undo;
 mod uv;
 
 /// Tests are marked ignored when they are compiled, so a new `PATH` must compile them again.

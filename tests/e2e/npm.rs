@@ -10,7 +10,7 @@ use crate::support::{World, assert_has};
 fn a_dead_registry_is_not_answered_from_npms_cache() {
     let world = World::with("npm");
     world.dot("up").exits(0);
-    world.go_offline("npm");
+    world.fixture("npm offline");
     assert_has(&world.check("npm")["error"], &["ECONNREFUSED"]);
 }
 

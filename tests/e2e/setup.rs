@@ -134,7 +134,7 @@ fn a_first_config_takes_over_from_topgrade_and_is_then_the_persons() {
     let settings = world.dot("config show --json").exits(0).json()["settings"].take();
     assert_eq!(
         (&settings["updates.skip"], &settings["updates.repos"]),
-        (&json!(["apt", "npm", "pacman"]), &json!(["~/src/*/"]))
+        (&json!(["apk", "apt", "aur", "dnf", "npm", "pacman", "zypper"]), &json!(["~/src/*/"]))
     );
     assert_eq!(
         (&settings["updates.custom.say-hi.title"], &settings["updates.custom.npm-2.attended"]),

@@ -11,8 +11,12 @@ fn completes_in(shell: &str, start: &str, rc: &str) {
     if shell != "bash" {
         world.allow(shell);
     }
-    world.job(&world.config("[updates]\nskip = ['uv']").dot("up --detach --json").json()["job"]["id"]);
-    world.config("").write("home/.bashrc", rc)
+    world.job(
+        &world.config("[updates]\nskip = ['uv']").dot("up --detach --json").json()["job"]["id"],
+    );
+    world
+        .config("")
+        .write("home/.bashrc", rc)
         .write("home/.config/fish/config.fish", "function fish_prompt; echo 'ready '; end")
         .check("uv");
     world.dot("setup completions").exits(0);

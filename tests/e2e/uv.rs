@@ -20,7 +20,7 @@ fn a_pinned_tool_is_listed_and_left_and_an_upgrade_adds_no_pin() {
 fn a_dead_index_fails_the_check() {
     let world = World::with("uv");
     world.dot("up").exits(0);
-    world.go_offline("uv");
+    world.fixture("uv offline");
     assert_eq!(world.check("uv")["state"], "failed");
 }
 

@@ -225,15 +225,6 @@ impl World {
     pub(crate) fn job(&self, id: &Value) -> Value {
         self.dot(&format!("jobs wait {id} --json")).exits(0).json()["job"].take()
     }
-
-    /// Stops a fixture's server.
-    pub(crate) fn go_offline(&self, fixture: &str) {
-        let address = self.read(&format!("{fixture}/url"));
-        stop(&self.path(&format!("{fixture}.pid")));
-        super::eventually("it is down", || {
-            std::net::TcpStream::connect(address.trim().trim_start_matches("http://")).is_err()
-        });
-    }
 }
 
 fn stop(pid_file: &Path) {

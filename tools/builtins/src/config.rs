@@ -16,6 +16,14 @@ struct Path;
 #[derive(clap::Args)]
 struct Show;
 
+/// Print a JSON Schema for the config file, for editors
+#[derive(clap::Args)]
+struct Schema;
+
+#[derive(Serialize, JsonSchema)]
+#[serde(transparent)]
+struct Described(Map<String, Value>);
+
 /// Open the config file in $VISUAL or $EDITOR, then check it
 #[derive(clap::Args)]
 struct Edit;
@@ -42,6 +50,10 @@ pub(crate) fn system() -> System<()> {
     System::new("config", "Find, show and edit the config")
         .command(Command::read("path", |cx, Path| Ok(locate(cx))))
         .command(Command::read("show", show))
+        .command(
+            Command::read("schema", |cx, Schema| Ok(Described(Config::schema(cx.tool()))))
+                .people_only(),
+        )
         .command(edit.people_only().despite_broken_config())
 }
 
@@ -98,5 +110,11 @@ impl Output for Settings {
             vec![Line::from(key), Line::new(Tone::Faint, "=").then(Tone::Good, value.to_string())]
         };
         page.table(self.settings.iter().map(row));
+    }
+}
+
+impl Output for Described {
+    fn show(&self, page: &mut Page) {
+        page.verbatim(format!("{:#}", Value::from(self.0.clone())));
     }
 }

@@ -40,14 +40,14 @@ pub(crate) fn command() -> Command<()> {
 
 fn history(cx: &Cx, args: History) -> Result<Runs> {
     if let Some(number) = args.run.map(i64::from) {
-        let mut runs =
-            cx.store().runs(&Filter { subject: None, before: Some(number + 1), limit: 1 })?;
-        runs.retain(|run| run.id == number);
-        if runs.is_empty() {
-            let unknown = Error::new(Code::NotFound, format!("there is no run {number}"));
-            return Err(unknown.hint(format!("`{} history` lists them", cx.tool().name)));
-        }
-        return Ok(Runs { runs, in_full: true });
+        let unknown = || {
+            Error::new(Code::NotFound, format!("there is no run {number}"))
+                .hint(format!("`{} history` lists them", cx.tool().name))
+        };
+        return Ok(Runs {
+            runs: vec![cx.store().run(number)?.ok_or_else(unknown)?],
+            in_full: true,
+        });
     }
 
     let subject = args.subject.as_deref();

@@ -1,6 +1,7 @@
 //! The commands that every tool gets, written as ordinary systems.
 
 mod config;
+mod docs;
 mod history;
 mod inbox;
 mod jobs;
@@ -8,14 +9,19 @@ mod open;
 mod status;
 mod version;
 
-use dot_tree::{System, Tool};
+use dot_tree::{Command, System, Tool};
 
 type Cx<'a> = dot_tree::Cx<'a, ()>;
 
 pub fn mount(tool: Tool) -> Tool {
-    tool.mount(status::system().command(history::command()).command(open::command()))
-        .mount(inbox::system())
-        .mount(jobs::system())
-        .mount(config::system())
-        .mount(System::root().command(version::command()))
+    tool.mount(
+        status::system()
+            .command(history::command())
+            .command(Command::undo())
+            .command(open::command()),
+    )
+    .mount(inbox::system())
+    .mount(jobs::system())
+    .mount(config::system())
+    .mount(System::root().command(docs::command()).command(version::command()))
 }

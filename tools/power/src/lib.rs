@@ -3,7 +3,9 @@
 mod logind;
 mod reboot_needed;
 
-use dot_tree::{Access, Command, Output, Page, Probe, Result, Status, System, Wording};
+use dot_tree::{
+    Access, Command, Context, Output, Page, Probe, Report, Result, Status, System, Wording,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -48,6 +50,7 @@ pub fn system() -> System<()> {
     };
     System::new("power", "Reboot, shut down or suspend, and see whether a reboot is needed")
         .status(status)
+        .after_change(mention_reboot)
         .command(Command::action(
             "reboot",
             Access::Power,
@@ -66,6 +69,15 @@ pub fn system() -> System<()> {
             |cx, Suspend| preview(cx, &Action::SUSPEND),
             |cx, _| request(cx, &Action::SUSPEND),
         ))
+}
+
+fn mention_reboot(cx: &Context<'_>, report: &mut Report) -> Result<()> {
+    let reasons =
+        report.changed.then(reboot_needed::check).into_iter().flat_map(|findings| findings.items);
+    report.notes.extend(reasons.map(|why| {
+        format!("A reboot is needed: {}. `{} power reboot` does it.", why.name, cx.tool().name)
+    }));
+    Ok(())
 }
 
 fn preview(cx: &Cx, action: &Action) -> Result<String> {

@@ -68,7 +68,10 @@ pub(crate) fn script(tool: &Tool, shell: Shell, program: &str) -> Result<String>
     if matches!(shell, Shell::Bash) {
         // bash breaks words at a colon, and replaces only what follows the last one.
         let (name, inner) = (tool.name, format!("_clap_complete_{}", tool.name.replace('-', "_")));
-        script += &format!("{}\ncomplete -o nospace -o bashdefault -F {inner}_colons {name}\n", BASH_COLONS.replace("INNER", &inner));
+        script += &format!(
+            "{}\ncomplete -o nospace -o bashdefault -F {inner}_colons {name}\n",
+            BASH_COLONS.replace("INNER", &inner)
+        );
     }
     let function = format!("_clap_dynamic_completer_{}", tool.name.replace('-', "_"));
     if matches!(shell, Shell::Zsh) {

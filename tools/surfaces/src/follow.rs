@@ -10,6 +10,7 @@ use dot_tree::{Call, Code, Error, OrFail, Overview, Result, Tool};
 use jiff::Timestamp;
 use notify::{RecursiveMode, Watcher};
 
+const RETRY: Duration = Duration::from_secs(2);
 /// Lets a burst of events, such as a package manager's, end before the next read.
 const SETTLE: Duration = Duration::from_millis(5);
 
@@ -23,7 +24,14 @@ pub(crate) fn status(
     let mut watcher = notify::recommended_watcher(sender).or_fail("watch for changes")?;
     let mut watched = BTreeSet::new();
     loop {
-        let answer = tool.call(call, &())?;
+        let answer = match tool.call(call, &()) {
+            // Such as its cache being deleted under it. Only the first read shows a fault that will last.
+            Err(_) if !watched.is_empty() => {
+                std::thread::sleep(RETRY);
+                continue;
+            }
+            answer => answer?,
+        };
         let overview: &Overview =
             answer.downcast().ok_or_else(|| Error::new(Code::Internal, "not a status"))?;
         if each(overview).is_break() {

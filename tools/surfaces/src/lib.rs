@@ -1,4 +1,18 @@
-//! The interfaces that are generated from a command tree.
+//! The interfaces that are generated from a command tree: the command line, MCP, Code Mode, the
+//! control protocol, bars, completions, man pages and `setup`.
+//!
+//! ```no_run
+//! use dot_tree::{Command, Message, System, Tool};
+//!
+//! /// Say hello
+//! #[derive(clap::Args)]
+//! struct Greet;
+//!
+//! fn main() -> std::process::ExitCode {
+//!     let greet = Command::read("greet", |_, Greet| Ok(Message::from("Hello")));
+//!     dot_surfaces::main(Tool::new("demo", "1.0.0", "A demonstration").mount(System::root().command(greet)))
+//! }
+//! ```
 
 mod bar;
 mod catalog;
@@ -25,11 +39,11 @@ type Cx<'a> = dot_tree::Cx<'a, ()>;
 /// Runs `tool`, with the built-in commands added, on this process's arguments.
 pub fn main(tool: Tool) -> ExitCode {
     // Servers share it between threads for as long as the process lives.
-    cli::run(Box::leak(Box::new(complete(tool))))
+    cli::run(Box::leak(Box::new(with_builtins(tool))))
 }
 
-/// Adds the commands that every tool gets.
-fn complete(tool: Tool) -> Tool {
+/// Adds the commands that every tool gets, as [`main`] does. A test can then make calls on it.
+pub fn with_builtins(tool: Tool) -> Tool {
     let agent = System::new("agent", "Connect AI agents").command(manifest::command());
     dot_builtins::mount(tool)
         .mount(agent.command(install::agents::install()).command(install::agents::uninstall()))

@@ -31,6 +31,17 @@ impl Call {
     pub fn new(command: impl Into<String>) -> Self {
         Call { command: command.into(), ..Call::default() }
     }
+
+    /// Adds a parameter.
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.params.insert(key.to_owned(), value.into());
+        self
+    }
+
+    /// Answers any confirmation with yes.
+    pub fn confirmed(self) -> Self {
+        Call { consent: Consent { yes: true, ..self.consent }, ..self }
+    }
 }
 
 /// Who made a call.

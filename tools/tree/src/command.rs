@@ -6,6 +6,7 @@ use clap::{ArgMatches, Args};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 
+use crate::change::Undoer;
 use crate::door::Pass;
 use crate::{Answer, Change, Context, Cx, Output, Report, Result, Settings, Tool, usage_error};
 
@@ -72,6 +73,7 @@ pub struct Leaf {
     pub(crate) secrets: Vec<&'static str>,
     pub(crate) despite_broken_config: bool,
     pub(crate) unrecorded: bool,
+    pub(crate) undoer: Option<Undoer>,
     pub(crate) suggesters: Vec<(&'static str, Suggester)>,
     pub(crate) add_args: fn(clap::Command) -> clap::Command,
     pub(crate) handler: Handler,
@@ -94,6 +96,7 @@ impl Leaf {
             hidden: false,
             remedy: false,
             unrecorded: false,
+            undoer: None,
             suggesters: Vec::new(),
             alias: None,
             examples: Vec::new(),
@@ -187,11 +190,19 @@ impl<C: Settings> Command<C> {
     }
 
     /// A command that plans steps and applies them.
-    pub fn change<A: Change<C> + 'static>(name: &str, access: Access) -> Self {
-        let access = access.max(Access::Write);
-        Command::of(Leaf::new::<A, Report>(name, Kind::Change, access, |context, args, pass| {
-            Ok(Box::new(crate::change::run(&context.typed()?, &args, pass)?))
-        }))
+    pub fn change<A: Args + Change<C> + 'static>(name: &str, access: Access) -> Self {
+        let leaf = Leaf::new::<A, Report>(
+            name,
+            Kind::Change,
+            access.max(Access::Write),
+            |context, args, pass| Ok(Box::new(crate::change::run(&context.typed()?, &args, pass)?)),
+        );
+        Command::of(Leaf { undoer: Some(crate::change::take_back::<C, A>), ..leaf })
+    }
+
+    /// The command `undo`, which takes back a run of any change.
+    pub fn undo() -> Self {
+        Command::of(crate::change::undo_command())
     }
 
     fn of(leaf: Leaf) -> Self {

@@ -3,23 +3,27 @@
 use std::any::Any;
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
-use std::time::Duration;
 
 use dot_status::QuietHours;
-use jiff::SignedDuration;
-use serde::de::{DeserializeOwned, Error as _};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::{Map, Value};
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use crate::{Code, Dirs, Error, Result, Tool};
+use toml_edit::DocumentMut;
+
+use crate::{Code, Context, Dirs, Error, Lock, OrFail, Result, Tool, files};
 
 const LARGEST: u64 = 1 << 20;
 const QUIET_HOURS: &str = "quiet_hours";
 
 /// A system's section of the config. Derive it with `#[serde(default, deny_unknown_fields)]`.
-pub trait Settings: DeserializeOwned + Serialize + Default + Send + Sync + 'static {
+pub trait Settings:
+    DeserializeOwned + Serialize + JsonSchema + Default + Send + Sync + 'static
+{
     /// Checks what the types cannot.
     fn validate(&self) -> Result<(), Invalid> {
         Ok(())
@@ -68,6 +72,7 @@ impl<C: Settings> Section for C {
     }
 }
 
+pub(crate) type SectionSchema = fn(&mut SchemaGenerator) -> Schema;
 pub(crate) type SectionReader =
     fn(Option<Spanned<DeValue<'_>>>) -> Result<Box<dyn Section>, Invalid>;
 
@@ -159,6 +164,25 @@ impl Config {
         (section.as_ref() as &dyn Any).downcast_ref()
     }
 
+    /// A JSON Schema for the file, for editors.
+    pub fn schema(tool: &Tool) -> Map<String, Value> {
+        let mut generator = SchemaSettings::draft07()
+            .with(|settings| settings.inline_subschemas = true)
+            .into_generator();
+        let quiet = json!({"type": "string", "description": "A daily span of local time in which nothing asks for attention, such as \"22:00-07:00\"."});
+        let sections = tool.systems().iter().filter_map(|system| {
+            Some((system.name, system.section_schema?(&mut generator).to_value()))
+        });
+        let properties: Value = [(QUIET_HOURS, quiet)].into_iter().chain(sections).collect();
+        let schema = [
+            ("$schema", json!("http://json-schema.org/draft-07/schema#")),
+            ("type", json!("object")),
+            ("properties", properties),
+            ("additionalProperties", json!(false)),
+        ];
+        schema.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    }
+
     /// Every setting in force, defaults included.
     pub fn json(&self) -> Map<String, Value> {
         let quiet = (QUIET_HOURS, self.quiet_hours.as_ref().map(|(_, text)| text.as_str()).into());
@@ -167,43 +191,29 @@ impl Config {
     }
 }
 
-/// A length of time in a config, such as `"30m"` or `"1h 30m"`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Period(pub Duration);
+impl Context<'_> {
+    /// Changes the config file, keeping its comments, line ends, mode and any link to it.
+    pub fn edit_config(&self, edit: impl FnOnce(&mut DocumentMut)) -> Result<()> {
+        let (file, _alone) = (
+            &self.dirs().config_file,
+            Lock::wait_for(&self.dirs().state("locks/config"), self.cancel())?,
+        );
+        let what = format_args!("edit {}", file.display());
+        let before = if file.exists() {
+            std::fs::read_to_string(file).or_fail(what)?
+        } else {
+            String::new()
+        };
+        let body = before.trim_start_matches('\u{feff}');
+        let mut document: DocumentMut = body.replace("\r\n", "\n").parse().or_fail(what)?;
+        edit(&mut document);
 
-impl std::str::FromStr for Period {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let span = text.trim().to_lowercase().parse::<jiff::Span>();
-        let length =
-            span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
-        let length = length.ok().and_then(|length| Duration::try_from(length).ok());
-        length.map(Period).ok_or_else(|| {
-            format!("`{text}` is not a length of time, like \"90s\", \"30m\" or \"2d\"")
-        })
-    }
-}
-
-impl std::fmt::Display for Period {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{:#}", SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX))
-    }
-}
-
-impl<'de> Deserialize<'de> for Period {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        match Value::deserialize(input)? {
-            Value::String(text) => text,
-            other => other.to_string(),
+        let after = document.to_string();
+        Config::parse(self.tool(), &after).map_err(|invalid| invalid.error)?;
+        if !files::is_writable(file) {
+            return Err(Error::failed(format!("{} is read-only", file.display())));
         }
-        .parse()
-        .map_err(D::Error::custom)
-    }
-}
-
-impl Serialize for Period {
-    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        output.collect_str(self)
+        let after = if body.contains("\r\n") { after.replace('\n', "\r\n") } else { after };
+        files::replace(file, &format!("{}{after}", &before[..before.len() - body.len()]), false)
     }
 }

@@ -47,7 +47,14 @@ impl<'a> Session<'a> {
 
     pub(crate) fn context(&'a self) -> Context<'a> {
         let system = self.tool.system_of(self.leaf);
-        Context { session: self, system, deadline: None, asked: true, cancel: &self.call.cancel }
+        Context {
+            session: self,
+            system,
+            deadline: None,
+            changer: None,
+            asked: true,
+            cancel: &self.call.cancel,
+        }
     }
 }
 
@@ -57,6 +64,8 @@ pub struct Context<'a> {
     pub(crate) session: &'a Session<'a>,
     pub(crate) system: &'a Branch,
     pub(crate) deadline: Option<(Instant, Duration)>,
+    /// In an undo, the command whose run is being taken back.
+    pub(crate) changer: Option<&'a Leaf>,
     pub(crate) asked: bool,
     pub(crate) cancel: &'a Cancel,
 }
@@ -157,6 +166,16 @@ impl<'a> Context<'a> {
             .attended("")
             .run()
             .map(|_| true)
+    }
+
+    /// Asks the person a question that the call can do without. With `--yes` or nobody there, it is a no.
+    pub fn offer(&self, question: &str) -> bool {
+        let person = self
+            .session
+            .frontend
+            .person()
+            .filter(|_| self.interactive() && !self.call().consent.yes);
+        person.is_some_and(|person| person.confirm(question) == Ok(true))
     }
 
     /// Whether a person is at a terminal and wants pages, not JSON.

@@ -78,7 +78,7 @@ impl Tool {
     }
 }
 
-fn gate(context: Context<'_>, access: Access) -> Result<Pass> {
+pub(crate) fn gate(context: Context<'_>, access: Access) -> Result<Pass> {
     let (call, leaf) = (context.call(), context.session.leaf);
     let refusal = |code, why: &str| Error::new(code, format!("`{}` {why}", context.command_line()));
     if access <= Access::Write || (call.check && leaf.kind != CommandKind::Read) {

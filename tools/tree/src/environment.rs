@@ -44,6 +44,18 @@ impl Context<'_> {
         });
     }
 
+    /// Makes this call's later children also look in `folder`, after everywhere else.
+    pub fn extend_path(&self, folder: PathBuf) {
+        self.with_environment(|environment| environment.search_path.push(folder));
+    }
+
+    /// The variable `name` as a child would get it.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        env::var_os(name).or_else(|| {
+            self.with_environment(|environment| environment.extra.get(name).map(OsString::from))
+        })
+    }
+
     /// What a child needs beyond this process's own variables. It looks in `first` before the search path.
     pub(crate) fn child_variables(&self, first: Option<&Path>) -> Vec<(OsString, OsString)> {
         self.with_environment(|Environment { search_path, extra }| {

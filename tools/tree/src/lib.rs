@@ -32,8 +32,7 @@
 //! let manners = System::new("manners", "Be polite").command(Command::read("greet", greet));
 //! let tool = Tool::new("demo", "1.0.0", "A demonstration").mount(manners);
 //!
-//! let mut call = Call::new("manners.greet");
-//! call.params.insert("name".into(), "world".into());
+//! let call = Call::new("manners.greet").with("name", "world");
 //! assert_eq!(tool.call(&call, &())?.json()["text"], "Hello, world");
 //! # Ok::<(), dot_tree::Error>(())
 //! ```
@@ -48,6 +47,7 @@ mod dirs;
 mod door;
 mod environment;
 mod error;
+pub mod files;
 mod frontend;
 mod job;
 mod lock;
@@ -55,15 +55,18 @@ mod output;
 mod page;
 mod parallel;
 mod params;
+mod period;
 mod process;
 mod status;
 mod store;
 mod system;
 
 pub use call::{Call, Cancel, Consent, Origin};
-pub use change::{Change, Progress, Report, ReportItem, Scope, Step, StepReport, StepState, Task};
+pub use change::{
+    Change, Progress, Record, Report, ReportItem, Scope, Step, StepReport, StepState, Task,
+};
 pub use command::{Access, Command, Kind as CommandKind, Leaf};
-pub use config::{Config, Invalid, Period, Settings};
+pub use config::{Config, Invalid, Settings};
 pub use context::{Context, Cx};
 pub use dirs::Dirs;
 pub use door::quote;
@@ -74,12 +77,13 @@ pub use error::{Code, Error, OrFail, Result, nearest};
 pub use frontend::{Event, Frontend, Offer, Person, Pick};
 pub use job::{JOB_COMMAND, Job, JobAnswer, JobState};
 pub use lock::Lock;
-pub use output::{Answer, Output};
+pub use output::{Answer, Message, Output};
 pub use page::{Block, Line, Page, Tone};
 pub use parallel::parallel;
 pub use params::{Param, Params, ValueType, usage_error};
+pub use period::Period;
 pub use process::{Exit, Program};
-pub use rusqlite;
 pub use status::{ANNOUNCE_COMMAND, Overview, Probe, Status};
 pub use store::{Filter, Json, RunRecord, RunState, Store, Tables};
 pub use system::{Branch, System, Tool};
+pub use {include_dir, rusqlite, toml_edit};

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Error, Page};
+use crate::{Error, Line, Page, Tone};
 
 /// What a command returns: a JSON object for programs, and a page for people.
 pub trait Output: Serialize + JsonSchema + Send + 'static {
@@ -13,6 +13,24 @@ pub trait Output: Serialize + JsonSchema + Send + 'static {
     /// Set when the call failed although it has this to show.
     fn failure(&self) -> Option<Error> {
         None
+    }
+}
+
+/// The output of a command that has only a sentence to say.
+#[derive(Serialize, JsonSchema)]
+pub struct Message {
+    message: String,
+}
+
+impl<T: Into<String>> From<T> for Message {
+    fn from(text: T) -> Self {
+        Message { message: text.into() }
+    }
+}
+
+impl Output for Message {
+    fn show(&self, page: &mut Page) {
+        page.line(Line::default().prose(Tone::Plain, &self.message));
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use include_dir::Dir;
 
-use crate::config::{SectionReader, read_section};
+use crate::config::{SectionReader, SectionSchema, read_section};
 use crate::context::Session;
 use crate::status::Monitor;
 use crate::{
@@ -31,10 +31,11 @@ pub struct Branch {
     pub name: &'static str,
     pub about: &'static str,
     pub(crate) section: Option<SectionReader>,
+    pub(crate) section_schema: Option<SectionSchema>,
     pub(crate) monitor: Option<Box<dyn Monitor>>,
     pub(crate) condition: Option<Condition>,
     pub(crate) variables: &'static [&'static str],
-    pub(crate) after_change: Option<fn(&Context<'_>, &Report) -> Result<()>>,
+    pub(crate) after_change: Option<fn(&Context<'_>, &mut Report) -> Result<()>>,
     /// Writes its part of a first config.
     pub first_config: Option<fn(&Context<'_>) -> Result<String>>,
 }
@@ -53,6 +54,7 @@ impl<C: Settings> System<C> {
             name,
             about,
             section,
+            section_schema: has_section.then_some(C::json_schema),
             monitor: None,
             condition: None,
             variables: &[],
@@ -87,7 +89,7 @@ impl<C: Settings> System<C> {
     }
 
     /// Tells `observer` how each change of any system ended.
-    pub fn after_change(mut self, observer: fn(&Context<'_>, &Report) -> Result<()>) -> Self {
+    pub fn after_change(mut self, observer: fn(&Context<'_>, &mut Report) -> Result<()>) -> Self {
         self.branch.after_change = Some(observer);
         self
     }
@@ -169,7 +171,7 @@ impl Tool {
         let page = |file: &'static include_dir::File<'static>| {
             Some((file.path().to_str()?.strip_suffix(".md")?, file.contents_utf8()?))
         };
-        self.docs.files().filter_map(page)
+        self.docs.files().chain(self.docs.dirs().flat_map(Dir::files)).filter_map(page)
     }
 
     /// The files of its skills: each one's path, and its text.
@@ -236,4 +238,18 @@ impl Tool {
         };
         self.executable.get_or_init(find).as_deref().map_err(Clone::clone)
     }
+}
+
+/// A [`Tool`] with the version and description of the calling package, and its `docs` and `skills`
+/// folders embedded.
+#[macro_export]
+macro_rules! tool {
+    ($name:expr) => {{
+        use $crate::include_dir;
+        static DOCS: include_dir::Dir<'_> = include_dir::include_dir!("$CARGO_MANIFEST_DIR/docs");
+        static SKILLS: include_dir::Dir<'_> =
+            include_dir::include_dir!("$CARGO_MANIFEST_DIR/skills");
+        $crate::Tool::new($name, env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_DESCRIPTION"))
+            .embed(&DOCS, &SKILLS)
+    }};
 }

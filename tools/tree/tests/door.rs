@@ -51,7 +51,7 @@ impl Change<()> for Work {
         Ok(vec![Step { divisible, ..Step::new("work", "work", plan.lines().map(task).collect()) }])
     }
 
-    fn apply(&self, _: &Cx<()>, step: &Step<()>, progress: &Progress<()>) -> Result<()> {
+    fn apply(_: &Cx<()>, step: &Step<()>, progress: &Progress<()>) -> Result<()> {
         assert!(step.items().all(|item| item.name != "panic"), "on purpose");
         progress.changed(step.items().cloned());
         Ok(())

@@ -1,9 +1,11 @@
-use dot_tree::{Access, Change, Code, Command, Error, Group, Item, Kind, Result, Scope, Task};
+use dot_tree::{
+    Access, Change, Code, Command, Error, Group, Item, Kind, Record, Result, Scope, Task,
+};
 
 use serde_json::json;
 
 use crate::config::same;
-use crate::source::{Before, Presence, Progress, Source, Step};
+use crate::source::{About, Before, Presence, Progress, Source, Step, Work, is_pending};
 use crate::{Config, Cx, sources};
 
 /// Update everything that is out of date, or what you name
@@ -14,6 +16,9 @@ struct Apply {
     /// What to update: a group such as `npm`, or one item such as `npm:typescript`
     #[arg(value_name = "GROUP[:NAME]")]
     targets: Vec<String>,
+    /// Only the updates that are marked as security fixes
+    #[arg(long)]
+    security: bool,
 }
 
 pub(crate) fn command() -> Command<Config> {
@@ -27,7 +32,7 @@ pub(crate) fn command() -> Command<Config> {
         .example("apt npm:typescript")
 }
 
-fn targets(cx: &Cx) -> Result<Vec<String>> {
+pub(crate) fn targets(cx: &Cx) -> Result<Vec<String>> {
     let divisible: Vec<_> = sources::enabled(cx.config)
         .map(|source| source.about())
         .filter(|about| about.divisible)
@@ -46,7 +51,7 @@ fn targets(cx: &Cx) -> Result<Vec<String>> {
 }
 
 impl Change<Config> for Apply {
-    type Work = ();
+    type Work = Work;
     type Undo = Before;
 
     fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
@@ -55,10 +60,12 @@ impl Change<Config> for Apply {
             sources.push(usable(cx, group)?);
         }
         if sources.is_empty() {
-            sources.extend(
-                sources::enabled(cx.config)
-                    .filter(|source| !matches!(source.presence(cx), Presence::Absent(_))),
-            );
+            // One with wanted packages may be installed by an earlier stage.
+            let awaited =
+                |source: &dyn Source| cx.config.wanted(&source.about().id).next().is_some();
+            sources.extend(sources::enabled(cx.config).filter(|source| {
+                !matches!(source.presence(cx), Presence::Absent(_)) || awaited(source.as_ref())
+            }));
         }
         let ids: Vec<_> = sources.iter().map(|source| source.about().id).collect();
         let (steps, groups) = self.steps(cx, &ids.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
@@ -76,8 +83,17 @@ impl Change<Config> for Apply {
         Ok(self.steps(cx, ids)?.0)
     }
 
-    fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
+    fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
         usable(cx, &step.id)?.apply(cx, step, progress)
+    }
+
+    fn undo(cx: &Cx, id: &str, records: Vec<Record<Before>>) -> Result<Step> {
+        let source = usable(cx, id)?;
+        let tasks = source
+            .undo(cx, records)?
+            .into_iter()
+            .map(|(item, before)| Task::new(item, Work::Restore(before)));
+        Ok(Step { tasks: tasks.collect(), ticked: true, ..empty_step(source.as_ref()) })
     }
 
     fn nothing_to_do(&self, cx: &Cx, steps: &[&Step]) -> String {
@@ -86,6 +102,7 @@ impl Change<Config> for Apply {
             _ if steps.is_empty() => {
                 format!("No source of updates is in use; see `{tool} updates sources`")
             }
+            _ if self.security => "No update is marked as a security fix".to_owned(),
             0 if self.targets.is_empty() => "Everything is up to date".to_owned(),
             0 => format!("{}: up to date", self.targets.join(", ")),
             count => {
@@ -128,7 +145,7 @@ impl Apply {
         let checked: Vec<&str> = ids
             .iter()
             .copied()
-            .filter(|id| !cx.call().force || self.names_in(id).is_some())
+            .filter(|id| !cx.call().force || self.security || self.names_in(id).is_some())
             .collect();
         let groups = if cx.call().force && checked.is_empty() {
             Vec::new()
@@ -143,39 +160,40 @@ impl Apply {
 
     fn step(&self, cx: &Cx, source: &dyn Source, group: Option<&Group>) -> Step {
         let about = source.about();
-        let mut step = Step {
-            stage: about.stage as u8,
-            attended: about.attended,
-            divisible: about.divisible,
-            volatile: about.volatile,
-            named: !self.targets.is_empty(),
-            retry: Some(json!({"targets": [about.id]})),
-            ..Step::new(about.id, about.title, Vec::new())
-        };
-        let Some(group) = group.filter(|_| !matches!(source.presence(cx), Presence::Uncheckable))
-        else {
-            return Step { scope: Scope::Unchecked, ..step };
+        let retry = Some(json!({"targets": [about.id], "security": self.security}));
+        let mut step = Step { named: !self.targets.is_empty(), retry, ..empty_step(source) };
+        let group = match (source.presence(cx), group) {
+            (Presence::Found, Some(group)) => group,
+            (Presence::Found | Presence::Uncheckable, _) if !self.security => {
+                return Step { scope: Scope::Unchecked, ..step };
+            }
+            _ => return step,
         };
         if !group.fresh {
             return Step { problem: group.error.as_ref().map(Error::failed), ..step };
         }
 
         let names = self.names_in(&step.id);
-        let wanted = |item: &Item| {
+        let named = |item: &Item| {
             names.as_ref().is_none_or(|names| names.iter().any(|name| same(name, &item.name)))
         };
+        let wanted = |item: &Item| named(item) && (item.security || !self.security);
         let retried =
             |item: &Item| cx.attended() && !cx.call().check && source.person_can_help(item);
         let (failed, pending): (Vec<&Item>, Vec<&Item>) = group
             .items
             .iter()
-            .filter(|item| !item.held && item.kind != Kind::Unchecked)
+            .filter(|item| is_pending(item) || (!item.held && item.kind == Kind::Failed))
             .partition(|item| item.kind == Kind::Failed && !retried(item));
         step.left_alone = group.items.len() - failed.len() - pending.len();
         step.attended |= pending.iter().any(|item| item.kind == Kind::Failed);
         step.tasks = pending
             .into_iter()
-            .map(|item| Task { item: item.clone(), undoable: about.undoable, work: () })
+            .map(|item| Task {
+                item: Item { held: false, ..item.clone() },
+                undoable: about.undoable && item.from.is_some(),
+                work: Work::Update,
+            })
             .collect();
         step.narrow(wanted);
         step.problem = Item::failures(failed.into_iter().filter(|item| wanted(item))).map(|why| {
@@ -190,8 +208,20 @@ impl Apply {
     }
 }
 
+fn empty_step(source: &dyn Source) -> Step {
+    let About { id, title, stage, attended, divisible, volatile, ticked, .. } = source.about();
+    Step {
+        stage: stage as u8,
+        attended,
+        divisible,
+        volatile,
+        ticked,
+        ..Step::new(id, title, Vec::new())
+    }
+}
+
 /// The source called `id`, if it can be used here.
-fn usable(cx: &Cx, id: &str) -> Result<Box<dyn Source>> {
+pub(crate) fn usable(cx: &Cx, id: &str) -> Result<Box<dyn Source>> {
     let Some(source) = sources::all(cx.config).find(|source| same(&source.about().id, id)) else {
         let ids: Vec<_> = sources::all(cx.config).map(|source| source.about().id).collect();
         let unknown = Error::usage(format!("there is no group `{id}`"));
@@ -220,10 +250,9 @@ fn expect_pending(group: &Group, name: &str) -> Result<()> {
     let id = format!("{}:{name}", group.id);
     match group.items.iter().find(|item| same(&item.name, name)) {
         _ if !group.fresh => Ok(()),
-        Some(Item { held: true, reason, .. }) => Err(Error::failed(format!(
-            "{id} is left alone: {}",
-            reason.as_deref().unwrap_or("held")
-        ))),
+        Some(item @ Item { held: true, reason, .. }) if !is_pending(item) => Err(Error::failed(
+            format!("{id} is left alone: {}", reason.as_deref().unwrap_or("held")),
+        )),
         Some(_) => Ok(()),
         None => {
             let pending =

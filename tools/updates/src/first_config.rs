@@ -9,10 +9,6 @@ use toml::{Table, Value};
 
 use crate::{Config, sources};
 
-/// The steps of topgrade's that go by another name here.
-const RENAMED: [(&str, &[&str]); 3] =
-    [("system", &["apt", "pacman"]), ("node", &["npm"]), ("git_repos", &["repos"])];
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Topgrade {
@@ -72,10 +68,9 @@ impl Topgrade {
             .collect();
         let ids = |steps: [Vec<String>; 2]| -> BTreeSet<&str> {
             let names = |step: &String, id: &str| {
-                RENAMED
+                sources::TOPGRADE_STEPS
                     .iter()
-                    .find(|(theirs, _)| theirs == step)
-                    .map_or(step == id, |(_, ours)| ours.contains(&id))
+                    .any(|(theirs, ours)| theirs == step && ours.contains(&id))
             };
             let own =
                 built_in.iter().filter(|id| steps.iter().flatten().any(|step| names(step, id)));

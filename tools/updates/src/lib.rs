@@ -3,9 +3,12 @@
 mod apply;
 mod config;
 mod first_config;
+mod hold;
 mod index;
 mod list;
 mod manager;
+mod parse;
+mod policy;
 mod review;
 mod source;
 mod sources;
@@ -33,6 +36,9 @@ pub fn system() -> System<Config> {
         .command(list::command())
         .command(review::command())
         .command(apply::command())
+        .command(hold::hold_command())
+        .command(hold::unhold_command())
+        .after_change(hold::offer_after_undo)
 }
 
 fn probes(cx: &Cx) -> Vec<Probe<Config>> {
@@ -48,5 +54,5 @@ fn probes(cx: &Cx) -> Vec<Probe<Config>> {
             Presence::Absent(why) => Probe::absent(&id, &title, why),
         }
     };
-    sources::enabled(cx.config).map(probe).collect()
+    sources::enabled(cx.config).filter(|source| source.about().in_status).map(probe).collect()
 }

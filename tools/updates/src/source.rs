@@ -1,25 +1,35 @@
 //! What every source of updates has in common.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 
-use dot_tree::{Findings, Item, Result};
+use dot_tree::{Findings, Item, Record, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Cx;
 use crate::config::same;
 
-pub(crate) type Step = dot_tree::Step<()>;
+pub(crate) type Step = dot_tree::Step<Work>;
 pub(crate) type Progress<'a> = dot_tree::Progress<'a, Before>;
 
+pub(crate) enum Work {
+    Update,
+    /// Go back to this.
+    Restore(Before),
+}
+
 /// An item as it was before a run: what taking the run back needs.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Before {
     pub(crate) name: String,
     /// A version, or a commit.
     pub(crate) version: String,
-    /// Where it is, if its name does not say.
+    /// What the run meant to make it, for a run that died before it could say what it had done.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) place: Option<String>,
+    pub(crate) planned: Option<String>,
+    /// A repo's folder, and the upstream of the branch that was moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) place: Option<(PathBuf, String)>,
 }
 
 pub(crate) trait Source: Send + Sync {
@@ -32,6 +42,16 @@ pub(crate) trait Source: Send + Sync {
     fn check(&self, cx: &Cx) -> Result<Findings>;
 
     fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()>;
+
+    /// What would take back `records`, each with what to go back to. Those that cannot go back are held.
+    fn undo(&self, _: &Cx, _: Vec<Record<Before>>) -> Result<Vec<(Item, Before)>> {
+        Ok(Vec::new())
+    }
+
+    /// The names of all that it has, pending or not.
+    fn names(&self, _: &Cx) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// Whether an item that could not be checked may yet be updated with the person's help.
     fn person_can_help(&self, _: &Item) -> bool {
@@ -51,6 +71,11 @@ pub(crate) struct About {
     /// It runs on something that an earlier stage may replace.
     pub(crate) volatile: bool,
     pub(crate) undoable: bool,
+    /// It can install wanted packages.
+    pub(crate) installs: bool,
+    /// It runs without being picked or named. If not, its items are never counted.
+    pub(crate) ticked: bool,
+    pub(crate) in_status: bool,
     /// Set if it cannot keep a hold from our config: how to hold NAME instead.
     pub(crate) holds_itself: Option<&'static str>,
 }
@@ -61,6 +86,7 @@ pub(crate) enum Stage {
     System,
     Runtimes,
     Rest,
+    Last,
 }
 
 pub(crate) enum Presence {
@@ -82,12 +108,35 @@ impl About {
             attended: system,
             volatile: !system,
             undoable: true,
+            installs: true,
+            ticked: true,
+            in_status: true,
             holds_itself: None,
         }
     }
 
     pub(crate) const fn indivisible(mut self) -> Self {
         self.divisible = false;
+        self
+    }
+
+    pub(crate) const fn without_undo(mut self) -> Self {
+        self.undoable = false;
+        self
+    }
+
+    pub(crate) const fn without_installs(mut self) -> Self {
+        self.installs = false;
+        self
+    }
+
+    pub(crate) const fn attended(mut self) -> Self {
+        self.attended = true;
+        self
+    }
+
+    pub(crate) const fn unticked(mut self) -> Self {
+        self.ticked = false;
         self
     }
 
@@ -98,13 +147,19 @@ impl About {
 }
 
 impl Presence {
+    /// Each of `programs` is a name, or alternatives such as `paru|yay`.
     pub(crate) fn of_programs(cx: &Cx, programs: &[&str]) -> Self {
-        match programs.iter().find(|program| cx.find(program).is_none()) {
-            Some(program) => Presence::Absent(format!("`{program}` is not on PATH")),
+        match programs.iter().find(|names| names.split('|').all(|name| cx.find(name).is_none())) {
+            Some(names) => {
+                Presence::Absent(format!("`{}` is not on PATH", names.replace('|', "` or `")))
+            }
             None => Presence::Found,
         }
     }
 }
+
+/// Why the items of an unticked source are not counted.
+pub(crate) const ONLY_IF_PICKED: &str = "updated only if you pick it or name it";
 
 /// Checks a source within the deadline, and applies the config's holds to what it finds.
 pub(crate) fn check(source: &dyn Source, cx: &Cx) -> Result<Findings> {
@@ -114,7 +169,14 @@ pub(crate) fn check(source: &dyn Source, cx: &Cx) -> Result<Findings> {
         if cx.config.holds(&id).any(|name| same(name, &item.name)) {
             *item =
                 Item { kind: dot_tree::Kind::Change, ..item.clone() }.hold("held in the config");
+        } else if !source.about().ticked && item.counts() {
+            *item = item.clone().hold(ONLY_IF_PICKED);
         }
     }
     Ok(findings)
+}
+
+/// Whether an update of its source would do something about `item`.
+pub(crate) fn is_pending(item: &Item) -> bool {
+    item.counts() || item.reason.as_deref() == Some(ONLY_IF_PICKED)
 }

@@ -7,6 +7,18 @@ pub(crate) fn update(group: &str, name: &str, from: &str, to: &str) -> Item {
     Item { major: is_major(from, to), ..Item::new(group, name).versions(Some(from), Some(to)) }
 }
 
+/// An update, if `to` is really ahead of `from` as semantic versions. Some managers also list what is behind.
+pub(crate) fn semantic_update(group: &str, name: &str, from: &str, to: &str) -> Option<Item> {
+    let [old, new] =
+        [from, to].map(|version| semver::Version::parse(version.trim_start_matches('v')).ok());
+    (old? < new?).then(|| update(group, name, from, to))
+}
+
+/// The numbers in a version, for telling which of several is the newest.
+pub(crate) fn numbers(version: &str) -> Vec<u64> {
+    version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()
+}
+
 /// Whether the first number differs, or the second under a leading zero. A year is no major version.
 fn is_major(from: &str, to: &str) -> bool {
     const YEARS_FROM: u64 = 1970;
@@ -18,6 +30,10 @@ fn is_major(from: &str, to: &str) -> bool {
 }
 
 fn leading_numbers(version: &str) -> Option<(u64, Option<u64>)> {
+    // A commit is no version, whatever digits it starts with.
+    if version.len() >= 8 && version.chars().all(|c| c.is_ascii_hexdigit()) {
+        return None;
+    }
     let without_epoch = version.split_once(':').map_or(version, |(_, rest)| rest);
     let mut numbers = without_epoch
         .trim_start_matches(|c: char| !c.is_ascii_digit())
@@ -41,6 +57,7 @@ mod tests {
             ("temurin-17.0.1", "temurin-21.0.2", true),
             ("2026a-0+deb12u1", "2027a-0+deb12u1", false),
             ("20230311", "20270101", false),
+            ("3f09cd8b7391", "c1ba3d5ec342", false),
             ("nightly", "1.0", false),
         ] {
             assert_eq!(is_major(from, to), major, "{from} → {to}");

@@ -58,10 +58,7 @@ fn check(cx: &Cx) -> Result<Findings> {
         reason: Some(decision.reason),
         ..Item::new("inbox", decision.line)
     };
-    Ok(Findings {
-        items: current(cx, false)?.into_iter().map(item).collect(),
-        watch: vec![cx.store().path().to_owned()],
-    })
+    Ok(current(cx, false)?.into_iter().map(item).collect())
 }
 
 /// The open decisions, or `all`. Reading them is also the cue to look for answers given elsewhere.
@@ -73,7 +70,7 @@ fn current(cx: &Cx, all: bool) -> Result<Vec<Decision>> {
 }
 
 /// Keeps the steps that an unattended change left to the person, and clears those that it did.
-fn collect(cx: &Context<'_>, report: &Report) -> Result<()> {
+fn collect(cx: &Context<'_>, report: &mut Report) -> Result<()> {
     let command = &cx.call().command;
     let known = decision::recent(cx)?;
     for step in &report.steps {

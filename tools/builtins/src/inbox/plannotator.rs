@@ -80,9 +80,9 @@ fn sync(cx: &Cx, _: Sync) -> Result<Synced> {
 fn exchange(cx: &Cx, decision: Decision, synced: &mut Synced) -> Result<()> {
     let id = decision.id;
     let remember = |message: Option<&str>| {
-        cx.store().write(&TABLES, |db| {
-            db.execute("UPDATE decisions SET message = ? WHERE id = ?", (message, id)).map(drop)
-        })
+        cx.store()
+            .execute(&TABLES, "UPDATE decisions SET message = ? WHERE id = ?", (message, id))
+            .map(drop)
     };
     let resolve = |message: &str| {
         ask(cx, "resolve_message", json!({"message_id": message, "resolved": true}))

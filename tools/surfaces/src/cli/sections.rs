@@ -80,7 +80,7 @@ impl Sections {
                         format!("done in {:.1}s", section.started.elapsed().as_secs_f32())
                     }
                     StepState::Failed => "failed".to_owned(),
-                    StepState::Skipped => "interrupted".to_owned(),
+                    StepState::Skipped => "not done".to_owned(),
                     StepState::NeedsYou => "needs you".to_owned(),
                 };
                 section.unprinted += &format!(

@@ -3,17 +3,25 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Leaf, Tool};
+use dot_tree::{Config, Leaf, Tool};
+use serde_json::Value;
 
 use crate::catalog::{inputs, offered};
+use crate::reference::markdown;
 
 const BEGIN: &str = "<!-- The table is generated. -->\n";
 
 /// A line for each generated file under `root` that is not as it should be.
 pub(super) fn stale(tool: &Tool, root: &Path) -> Vec<String> {
     let regenerate = std::env::var_os("REGENERATE").is_some();
+    let reference = [
+        ("commands.md", markdown::page(tool)),
+        ("config.schema.json", format!("{:#}\n", Value::from(Config::schema(tool)))),
+    ];
+    let reference = reference.map(|(name, text)| (root.join("docs/reference").join(name), text));
     let stale = skills(tool, root)
         .into_iter()
+        .chain(reference)
         .filter(|(path, text)| fs::read_to_string(path).ok().as_ref() != Some(text));
     let unmended = stale.filter(|(path, text)| !regenerate || fs::write(path, text).is_err());
     unmended

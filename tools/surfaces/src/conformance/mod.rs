@@ -1,5 +1,6 @@
 //! What every tool built on the tree must hold to, checked from one test.
 
+mod dry_run;
 mod generated;
 mod schemas;
 
@@ -12,14 +13,18 @@ use dot_tree::{Leaf, Tool};
 use crate::catalog::{self, schema};
 use crate::cli::grammar;
 
-/// Checks every command of `tool`, and that the generated files under `root` are up to date.
+/// Checks that every command of `tool` has help, a legal name, portable schemas, examples that mean
+/// the same as JSON, and a `--check` that changes nothing; and that the generated files under `root` are up to date.
 /// With `REGENERATE=1` in the environment it rewrites those files.
 ///
 /// # Panics
 ///
 /// With a list of all that is wrong.
 pub fn check(tool: Tool, root: impl AsRef<Path>) {
-    let tool = crate::complete(tool);
+    let tool = crate::with_builtins(tool);
+    if dry_run::is_sealed() {
+        return dry_run::check(&tool);
+    }
     grammar::tree(&tool, &crate::entrances(&tool)).debug_assert();
 
     let mut faults = generated::stale(&tool, root.as_ref());
@@ -29,6 +34,7 @@ pub fn check(tool: Tool, root: impl AsRef<Path>) {
             [name(&tool, leaf, &mut names), help(leaf), examples(&tool, leaf), portable(leaf)];
         faults.extend(own.into_iter().flatten().map(|fault| format!("{}: {fault}", leaf.id)));
     }
+    faults.extend(dry_run::in_sealed_process());
     assert!(faults.is_empty(), "\n{}\n", faults.join("\n"));
 }
 
@@ -71,16 +77,22 @@ fn help(leaf: &Leaf) -> Vec<String> {
 }
 
 /// A command that can run bare is its own example.
+fn examples_of(leaf: &Leaf) -> &[&str] {
+    if leaf.examples.is_empty() { &[""] } else { &leaf.examples }
+}
+
+fn parse_example(tool: &Tool, leaf: &Leaf, example: &str) -> Result<clap::ArgMatches, String> {
+    let line = format!("{} {} {example}", tool.name, leaf.id.replace('.', " "));
+    let words: Vec<OsString> =
+        shlex::split(&line).ok_or("its quotes do not match")?.into_iter().map(Into::into).collect();
+    grammar::parse(tool, &[], &words)
+        .map(|(_, matches)| matches)
+        .map_err(|cause| dot_tree::usage_error(&cause).message)
+}
+
 fn examples(tool: &Tool, leaf: &Leaf) -> Vec<String> {
     let same_both_ways = |example: &str| -> Result<(), String> {
-        let line = format!("{} {} {example}", tool.name, leaf.id.replace('.', " "));
-        let words: Vec<OsString> = shlex::split(&line)
-            .ok_or("its quotes do not match")?
-            .into_iter()
-            .map(Into::into)
-            .collect();
-        let (_, typed) = grammar::parse(tool, &[], &words)
-            .map_err(|cause| dot_tree::usage_error(&cause).message)?;
+        let typed = parse_example(tool, leaf, example)?;
         let mut params = leaf.params();
         let json = params.to_json(&typed).map_err(|error| error.message)?;
         let sent = params.parse(&json).map_err(|error| error.message)?;
@@ -92,8 +104,7 @@ fn examples(tool: &Tool, leaf: &Leaf) -> Vec<String> {
         });
         differs.map_or(Ok(()), |param| Err(format!("`{}` is not the same as JSON", param.key)))
     };
-    let examples = if leaf.examples.is_empty() { &[""][..] } else { &leaf.examples };
-    examples
+    examples_of(leaf)
         .iter()
         .filter_map(|example| {
             same_both_ways(example).err().map(|why| format!("the example `{example}`: {why}"))

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use dot_tree::{Access, Change, Command, Progress, Result, Step};
+use dot_tree::{Access, Change, Command, Progress, Record, Result, Step};
 use serde_json::{Value, json};
 
 use super::{Before, Content, Edit, Piece};
@@ -75,8 +75,12 @@ impl Change<()> for Install {
         Agent::value_variants().iter().filter(wanted).map(step).collect()
     }
 
-    fn apply(&self, cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
+    fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
         super::apply(cx, step, progress)
+    }
+
+    fn undo(cx: &Cx, id: &str, records: Vec<Record<Before>>) -> Result<Step<Edit>> {
+        super::undo(cx, id, records)
     }
 
     fn nothing_to_do(&self, _: &Cx, steps: &[&Step<Edit>]) -> String {
@@ -102,8 +106,12 @@ impl Change<()> for Uninstall {
             .collect()
     }
 
-    fn apply(&self, cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
+    fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
         super::apply(cx, step, progress)
+    }
+
+    fn undo(cx: &Cx, id: &str, records: Vec<Record<Before>>) -> Result<Step<Edit>> {
+        super::undo(cx, id, records)
     }
 }
 

@@ -1,13 +1,10 @@
-//! Reading and replacing another program's file. The errors complete "left it alone: …".
+//! Reading and removing another program's file. The errors complete "left it alone: …".
 
 use std::fs;
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::ErrorKind;
 use std::path::Path;
 
-use atomic_write_file::AtomicWriteFile;
 use dot_tree::{OrFail, Result};
-use rustix::fs::Access;
 
 /// `None` if there is no such file.
 pub(super) fn read(path: &Path) -> Result<Option<String>, String> {
@@ -19,31 +16,6 @@ pub(super) fn read(path: &Path) -> Result<Option<String>, String> {
         }
         Err(_) => Ok(None),
     }
-}
-
-/// Replacing a file by rename would succeed even where it was made read-only on purpose.
-pub(super) fn expect_writable(path: &Path) -> Result<(), String> {
-    let nearest = path.ancestors().find(|part| part.exists()).unwrap_or(path);
-    let read_only = nearest.metadata().is_ok_and(|file| file.permissions().readonly());
-    if read_only || rustix::fs::access(nearest, Access::WRITE_OK).is_err() {
-        Err("it is read-only".to_owned())
-    } else {
-        Ok(())
-    }
-}
-
-/// Replaces the file that `path` leads to, so a link stays a link. An existing file keeps its mode.
-pub(super) fn write(path: &Path, text: &str, private: bool) -> Result<()> {
-    let replace = || {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        let mut options = AtomicWriteFile::options();
-        let mut file = options
-            .mode(if private { 0o600 } else { 0o666 })
-            .open(path.canonicalize().unwrap_or_else(|_| path.to_owned()))?;
-        file.write_all(text.as_bytes())?;
-        file.commit()
-    };
-    replace().or_fail(format_args!("write {}", path.display()))
 }
 
 pub(super) fn remove(path: &Path) -> Result<()> {

@@ -50,8 +50,7 @@ pub(super) fn add(cx: &Cx, owner: &str, placed: &Placed, new_folders: &[PathBuf]
 }
 
 pub(super) fn forget(cx: &Cx, placed: &Placed) -> Result<()> {
-    cx.store()
-        .write(&TABLES, |db| db.execute("DELETE FROM placed WHERE id = ?", [placed.id]).map(drop))
+    cx.store().execute(&TABLES, "DELETE FROM placed WHERE id = ?", [placed.id]).map(drop)
 }
 
 /// Removes the folders that were made for pieces, once nothing is in them.

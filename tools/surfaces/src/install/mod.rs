@@ -11,7 +11,7 @@ mod ledger;
 
 use std::path::PathBuf;
 
-use dot_tree::{Code, Error, Item, Kind, Progress, Result, Step, Task};
+use dot_tree::{Code, Error, Item, Kind, Progress, Record, Result, Step, Task, files};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -49,8 +49,14 @@ pub(crate) struct Edit {
     new: Option<Piece>,
 }
 
-/// What takes an edit back: the piece that was there before it, if any.
-pub(crate) type Before = Option<Piece>;
+/// What takes an edit back.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Before {
+    /// What the edit took out.
+    old: Option<Piece>,
+    /// What it put in.
+    new: Option<Piece>,
+}
 
 /// The step that makes `wanted` be all that has been placed under its `id`.
 pub(crate) fn step(cx: &Cx, id: &str, title: &str, wanted: Vec<Piece>) -> Result<Step<Edit>> {
@@ -66,16 +72,35 @@ pub(crate) fn step(cx: &Cx, id: &str, title: &str, wanted: Vec<Piece>) -> Result
     // The last to go in comes out first, so that each finds the file as it left it.
     edits.extend(placed.into_iter().rev().map(|old| Edit { old: Some(old), new: None }));
 
+    Ok(step_of(cx, id, title, edits))
+}
+
+/// The step that takes back the edits of `records`.
+pub(crate) fn undo(cx: &Cx, id: &str, records: Vec<Record<Before>>) -> Result<Step<Edit>> {
+    let mut placed = ledger::placed(cx, id)?;
+    let mut reverse = |Before { old, new }| Edit {
+        old: placed
+            .iter()
+            .position(|now| Some(&now.piece) == new.as_ref())
+            .map(|at| placed.remove(at)),
+        new: old,
+    };
+    let mut step =
+        step_of(cx, id, id, records.into_iter().map(|record| reverse(record.undo)).collect());
+    step.notes.extend(step.problem.take().map(|problem| problem.message));
+    Ok(step)
+}
+
+fn step_of(cx: &Cx, id: &str, title: &str, edits: Vec<Edit>) -> Step<Edit> {
     // Alone, since two steps may reach one file through links.
     let mut step = Step { divisible: false, attended: true, ..Step::new(id, title, Vec::new()) };
     for edit in edits {
         match edit.item(cx, id) {
-            Ok(Some(item)) => step.tasks.push(Task { item, undoable: true, work: edit }),
-            Ok(None) => {}
+            Ok(item) => step.tasks.extend(item.map(|item| Task::new(item, edit))),
             Err(problem) => step.problem = step.problem.or(Some(problem)),
         }
     }
-    Ok(step)
+    step
 }
 
 /// This program's stable path, as text for another program's file.
@@ -100,11 +125,15 @@ pub(crate) fn is_placed(cx: &Cx, id: &str) -> Result<bool> {
 }
 
 pub(crate) fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
-    progress.record(
-        step.tasks.iter().map(|task| {
-            (task.item.id.clone(), task.work.old.as_ref().map(|old| old.piece.clone()))
-        }),
-    )?;
+    progress.record(step.tasks.iter().map(|task| {
+        (
+            task.item.id.clone(),
+            Before {
+                old: task.work.old.as_ref().map(|old| old.piece.clone()),
+                new: task.work.new.clone(),
+            },
+        )
+    }))?;
     let mut changed = Vec::new();
     let result = step.tasks.iter().try_for_each(|Task { item, work, .. }| {
         work.old.iter().try_for_each(|old| take_out(cx, old))?;
@@ -145,7 +174,7 @@ fn put_in(cx: &Cx, owner: &str, piece: &Piece) -> Result<()> {
     ledger::add(cx, owner, &placed, &missing_folders)?;
     match &piece.content {
         Content::Link(target) => file::link(&piece.file, target),
-        content => file::write(&piece.file, &after, content.may_come_to_hold_secrets()),
+        content => files::replace(&piece.file, &after, content.may_come_to_hold_secrets()),
     }
 }
 
@@ -163,13 +192,17 @@ fn take_out(cx: &Cx, placed: &Placed) -> Result<()> {
         {
             file::remove(&piece.file)?;
         } else {
-            file::write(&piece.file, &after, false)?;
+            files::replace(&piece.file, &after, false)?;
         }
     }
     ledger::forget(cx, placed)
 }
 
 impl Edit {
+    pub(crate) fn adds(&self) -> bool {
+        self.new.is_some()
+    }
+
     /// `None` if there is nothing to do.
     fn item(&self, cx: &Cx, group: &str) -> Result<Option<Item>> {
         let Some(piece) = self.new.as_ref().or(self.old.as_ref().map(|old| &old.piece)) else {
@@ -190,8 +223,11 @@ impl Edit {
                 return Err(piece.left_alone(cx, "something else is already there"));
             }
         };
-        file::expect_writable(&piece.file).map_err(|why| piece.left_alone(cx, &why))?;
-        Ok(Some(item))
+        if files::is_writable(&piece.file) {
+            Ok(Some(item))
+        } else {
+            Err(piece.left_alone(cx, "it is read-only"))
+        }
     }
 }
 

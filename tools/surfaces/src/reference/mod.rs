@@ -1,6 +1,7 @@
 //! Reference material generated from the tree.
 
 pub(crate) mod man;
+pub(crate) mod markdown;
 
 use dot_tree::{Access, Leaf, Tool};
 

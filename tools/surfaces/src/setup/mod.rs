@@ -5,7 +5,7 @@ mod shell;
 mod timers;
 
 use clap::ValueEnum;
-use dot_tree::{Access, Change, Command, Error, Progress, Result, Step};
+use dot_tree::{Access, Change, Command, Error, Progress, Record, Result, Step};
 use serde_json::json;
 
 use crate::Cx;
@@ -100,25 +100,27 @@ impl Change<()> for Setup {
                 if wanted { agent.pieces(cx) } else { Ok(Vec::new()) }
             })?);
         }
-        // An option that was passed over is no reason to ask again.
-        if !steps.iter().any(|step| (step.ticked || step.named) && !step.tasks.is_empty()) {
-            steps.retain(|step| step.ticked || step.named);
-        }
         if self.remove {
             steps.reverse();
         }
         Ok(steps)
     }
 
-    fn apply(&self, cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
+    fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
         match step.id.as_str() {
-            timers::CHECKS | timers::UNATTENDED => {
-                timers::switch(cx, &step.id, !self.remove, progress, || {
-                    install::apply(cx, step, progress)
-                })
-            }
+            timers::CHECKS | timers::UNATTENDED => timers::switch(
+                cx,
+                &step.id,
+                step.tasks.iter().any(|task| task.work.adds()),
+                progress,
+                || install::apply(cx, step, progress),
+            ),
             _ => install::apply(cx, step, progress),
         }
+    }
+
+    fn undo(cx: &Cx, id: &str, records: Vec<Record<Before>>) -> Result<Step<Edit>> {
+        install::undo(cx, id, records)
     }
 
     fn nothing_to_do(&self, _: &Cx, steps: &[&Step<Edit>]) -> String {

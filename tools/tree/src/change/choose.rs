@@ -18,11 +18,9 @@ pub(super) fn ask<W>(
     let by_default =
         |step: &Step<W>| if step.runs_by_default() { Pick::All } else { Pick::Nothing };
     let offered: Vec<&Step<W>> = steps.iter().filter(|step| step.has_work()).collect();
-    let person = context
-        .session
-        .frontend
-        .person()
-        .filter(|_| !offered.is_empty() && !context.call().consent.yes);
+    let person = context.session.frontend.person().filter(|_| {
+        offered.iter().any(|step| step.runs_by_default()) && !context.call().consent.yes
+    });
 
     if let Some(person) =
         person.filter(|person| person.picks() && !steps.iter().any(|step| step.named))
@@ -41,7 +39,7 @@ pub(super) fn ask<W>(
                 pick => pick,
             },
             // It was not on offer, so it must not run later; but a failed check is still reported.
-            false if step.problem.is_some() && !declined => Pick::All,
+            false if step.has_something_to_say() && !declined => Pick::All,
             false => Pick::Nothing,
         };
         return Ok(steps.iter().map(pick).collect());

@@ -39,7 +39,7 @@ pub(super) fn run<C: Settings, A: Change<C>>(
                 ran.extend(step.has_work().then(|| step.id.clone()));
             }
             let ended = parallel(&numbered, numbered.len(), |&(number, step)| match started {
-                true => run_step(cx, change, &run, number, step),
+                true => run_step::<C, A>(cx, &run, number, step),
                 false => {
                     record(&run, number, StepReport::not_run(step).with_retry(**cx, step), false)
                 }
@@ -68,7 +68,6 @@ pub(super) fn run<C: Settings, A: Change<C>>(
 
 fn run_step<C, A: Change<C>>(
     cx: &Cx<C>,
-    change: &A,
     run: &Run<'_>,
     number: usize,
     step: &Step<A::Work>,
@@ -77,7 +76,7 @@ fn run_step<C, A: Change<C>>(
     let mut result = Ok(());
     if step.has_work() {
         cx.mark_changed(&step.id);
-        result = contained(|| change.apply(cx, step, &progress));
+        result = contained(|| A::apply(cx, step, &progress));
         cx.mark_changed(&step.id);
     }
     let account = progress.close();

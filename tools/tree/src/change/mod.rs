@@ -6,6 +6,7 @@ mod progress;
 mod report;
 mod show;
 mod step;
+mod undo;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,8 @@ use serde::de::DeserializeOwned;
 pub use progress::Progress;
 pub use report::{Report, ReportItem, StepReport, StepState};
 pub use step::{Scope, Step, Task};
+pub use undo::Record;
+pub(crate) use undo::{Undoer, command as undo_command, take_back};
 
 use crate::door::Pass;
 use crate::lock::Lock;
@@ -24,12 +27,47 @@ use choose::Choice;
 /// The arguments of a command that changes things, and how it does so.
 ///
 /// From these functions the command gets `--check`, `--force`, `--yes`, `--json`, the picker,
-/// numbered sections, the summary, a history entry and a status refresh.
-pub trait Change<C>: clap::Args + Sync {
+/// numbered sections, the summary, a history entry, `undo` and a status refresh.
+///
+/// ```
+/// use dot_tree::{Access, Call, Change, Command, Cx, Item, OrFail, Progress, Result, Step, System, Task, Tool};
+///
+/// /// Make the folders that are missing
+/// #[derive(clap::Args)]
+/// struct Make {
+///     /// Folders at home
+///     names: Vec<String>,
+/// }
+///
+/// impl Change<()> for Make {
+///     type Work = std::path::PathBuf;
+///     type Undo = ();
+///
+///     fn plan(&self, cx: &Cx<()>) -> Result<Vec<Step<Self::Work>>> {
+///         let tasks = self.names.iter().map(|name| Task::new(Item::new("folders", name), cx.dirs().home.join(name)));
+///         Ok(vec![Step::new("folders", "folders", tasks.filter(|task| !task.work.exists()).collect())])
+///     }
+///
+///     fn apply(_: &Cx<()>, step: &Step<Self::Work>, progress: &Progress<()>) -> Result<()> {
+///         let made = step.tasks.iter().try_for_each(|task| std::fs::create_dir(&task.work));
+///         progress.changed(step.tasks.iter().filter(|task| task.work.exists()).map(|task| task.item.clone()));
+///         made.or_fail("make a folder")
+///     }
+/// }
+///
+/// # let home = tempfile::tempdir().unwrap();
+/// let system = System::root().command(Command::change::<Make>("make", Access::Write));
+/// let tool = Tool::new("demo", "1.0.0", "A demonstration").at_home(home.path()).mount(system);
+/// let call = Call::new("make").with("names", ["notes"]);
+/// assert_eq!(tool.call(&call, &())?.json()["changed"], true);
+/// assert_eq!(tool.call(&call, &())?.json()["changed"], false);
+/// # Ok::<(), dot_tree::Error>(())
+/// ```
+pub trait Change<C>: Sync {
     /// What an item carries from plan to apply.
     type Work: Send + Sync;
     /// What takes back the change of one item.
-    type Undo: Serialize + DeserializeOwned;
+    type Undo: Serialize + DeserializeOwned + Sync;
 
     /// Finds what there is to do, and changes nothing. Steps with no items are dropped.
     fn plan(&self, cx: &Cx<C>) -> Result<Vec<Step<Self::Work>>>;
@@ -40,14 +78,18 @@ pub trait Change<C>: clap::Args + Sync {
         self.plan(cx)
     }
 
-    /// Does one step. Call [`Progress::record`] before changing anything, and
-    /// [`Progress::changed`] with what is found to have changed afterwards.
-    fn apply(
-        &self,
-        cx: &Cx<C>,
-        step: &Step<Self::Work>,
-        progress: &Progress<Self::Undo>,
-    ) -> Result<()>;
+    /// Does one step; all that it needs is in its tasks. Call [`Progress::record`] before changing
+    /// anything, and [`Progress::changed`] with what is found to have changed afterwards.
+    fn apply(cx: &Cx<C>, step: &Step<Self::Work>, progress: &Progress<Self::Undo>) -> Result<()>;
+
+    /// Plans the tasks that would take back what the step `id` recorded, for [`Change::apply`] to do.
+    /// So an undo is an ordinary run, and can be undone itself.
+    ///
+    /// Leave out an item whose change never happened. [Hold](crate::Item::hold) one that has changed
+    /// since, or cannot go back.
+    fn undo(_cx: &Cx<C>, id: &str, _records: Vec<Record<Self::Undo>>) -> Result<Step<Self::Work>> {
+        Ok(Step::new(id, id, Vec::new()))
+    }
 
     /// What to say when none of `steps` has anything to do.
     fn nothing_to_do(&self, _cx: &Cx<C>, _steps: &[&Step<Self::Work>]) -> String {
@@ -56,11 +98,11 @@ pub trait Change<C>: clap::Args + Sync {
 }
 
 pub(crate) fn run<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass) -> Result<Report> {
-    let report = plan_and_apply(cx, change, pass)?;
+    let mut report = plan_and_apply(cx, change, pass)?;
     if report.run.is_some() {
         for observer in cx.tool().systems().iter().filter_map(|system| system.after_change) {
             // The change has been made, whatever becomes of the news of it.
-            let _ = observer(cx, &report);
+            let _ = observer(cx, &mut report);
         }
         if !cx.attended() && report.steps.iter().any(|step| step.state != StepState::Done) {
             cx.announce_soon();
@@ -90,10 +132,12 @@ fn plan_and_apply<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass)
         steps.into_iter().zip(choices).map(|(step, pick)| Choice::new(step, pick)).collect();
     if !choices.iter().any(Choice::will_show) {
         let steps: Vec<_> = choices.iter().map(|choice| &choice.step).collect();
-        return Ok(Report::idle(match steps.iter().any(|step| step.has_work()) {
-            true => "Nothing was picked, so nothing changed".to_owned(),
-            false => change.nothing_to_do(cx, &steps),
-        }));
+        return Ok(Report::idle(
+            match steps.iter().any(|step| step.has_work() && step.runs_by_default()) {
+                true => "Nothing was picked, so nothing changed".to_owned(),
+                false => change.nothing_to_do(cx, &steps),
+            },
+        ));
     }
     let _lock = match lock {
         Some(lock) => lock,

@@ -21,6 +21,9 @@ pub struct Report {
     pub run: Option<i64>,
     /// Empty with nothing to do.
     pub steps: Vec<StepReport>,
+    /// Things to know afterwards, such as that a reboot is needed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     #[serde(skip)]
     pub(super) error: Option<Error>,
     /// What to say if there are no steps.
@@ -125,6 +128,7 @@ impl Report {
             changed: false,
             run: None,
             steps: Vec::new(),
+            notes: Vec::new(),
             error: None,
             idle: why,
         }
@@ -157,8 +161,7 @@ impl Report {
             run: Some(run),
             steps,
             error,
-            check: false,
-            idle: "What was picked no longer needs doing".to_owned(),
+            ..Report::idle("What was picked no longer needs doing".to_owned())
         }
     }
 }
@@ -198,13 +201,14 @@ impl StepReport {
             hint: None,
             retry: None,
             retry_call: None,
-            notes: Vec::new(),
+            notes: step.notes.clone(),
             last_lines: Vec::new(),
             log: None,
             unchecked: step.scope == Scope::Unchecked,
         };
         match &step.problem {
             Some(problem) => report.undone(problem.clone()),
+            None if !step.has_work() => StepReport { state: StepState::Skipped, ..report },
             None => report,
         }
     }
@@ -221,11 +225,9 @@ impl StepReport {
         result: Result<()>,
         cancelled: bool,
     ) -> Self {
-        let mut report = StepReport {
-            state: StepState::Done,
-            notes: account.notes,
-            ..StepReport::planned(step)
-        };
+        let state = if step.has_work() { StepState::Done } else { StepState::Skipped };
+        let mut report = StepReport { state, ..StepReport::planned(step) };
+        report.notes.extend(account.notes);
         let changed = account
             .changed
             .iter()

@@ -26,6 +26,9 @@ impl Output for Report {
         }
         page.gap();
         page.line(self.verdict());
+        self.notes
+            .iter()
+            .for_each(|note| page.line(Line::new(Tone::Warn, "!").prose(Tone::Plain, note)));
     }
 
     fn failure(&self) -> Option<Error> {

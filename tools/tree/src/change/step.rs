@@ -23,6 +23,8 @@ pub struct Step<W> {
     pub tasks: Vec<Task<W>>,
     /// How many items were found, but are not to be touched.
     pub left_alone: usize,
+    /// Things for the person to know, whether or not it runs.
+    pub notes: Vec<String>,
     /// What planning could not find out. The tasks still run, and then the step fails with this.
     pub problem: Option<Error>,
     /// The parameters with which the command runs this step alone.
@@ -48,6 +50,13 @@ pub struct Task<W> {
     pub work: W,
 }
 
+impl<W> Task<W> {
+    /// A task that can be undone.
+    pub fn new(item: Item, work: W) -> Self {
+        Task { item, undoable: true, work }
+    }
+}
+
 impl<W> Step<W> {
     pub fn new(id: impl Into<String>, title: impl Into<String>, tasks: Vec<Task<W>>) -> Self {
         Step {
@@ -62,6 +71,7 @@ impl<W> Step<W> {
             scope: Scope::All,
             tasks,
             left_alone: 0,
+            notes: Vec::new(),
             problem: None,
             retry: None,
         }
@@ -89,6 +99,6 @@ impl<W> Step<W> {
     }
 
     pub(super) fn has_something_to_say(&self) -> bool {
-        self.has_work() || self.problem.is_some()
+        self.has_work() || self.problem.is_some() || !self.notes.is_empty()
     }
 }

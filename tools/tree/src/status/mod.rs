@@ -21,6 +21,23 @@ use crate::lock::Lock;
 use crate::{Code, Context, Cx, Error, Result, Settings};
 
 /// How a system finds out what needs the person.
+///
+/// ```
+/// use dot_tree::{Findings, Item, Probe, Status, System, Wording};
+///
+/// let status = Status {
+///     subject: "which files are missing",
+///     wording: Wording { one: "missing file", many: "missing files", none: "No file is missing" },
+///     max_age: None,
+///     probes: |_| {
+///         vec![Probe::new("files", "files", |cx| {
+///             let missing = [".profile"].into_iter().filter(|name| !cx.dirs().home.join(name).exists());
+///             Ok(Findings::from_iter(missing.map(|name| Item::new("files", name))))
+///         })]
+///     },
+/// };
+/// let system = System::<()>::new("files", "Look after files").status(status);
+/// ```
 pub struct Status<C> {
     /// Completes "Show …", as in "what is out of date".
     pub subject: &'static str,

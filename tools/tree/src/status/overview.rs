@@ -46,6 +46,8 @@ impl Overview {
         overview.document.stale = max_age.is_some_and(|max_age| cache.is_stale(now, max_age));
         overview.depends_on.extend(cache.watched().map(PathBuf::from));
         context.notice(&overview.document);
+        // What is checked on every read is often in the store.
+        overview.depends_on.extend(max_age.is_none().then(|| context.store().path().to_owned()));
         overview.next_due = max_age.and_then(|max_age| cache.next_due(max_age));
         Ok(overview)
     }

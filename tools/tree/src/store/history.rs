@@ -15,6 +15,7 @@ pub(super) const TABLES: Tables = Tables {
         CREATE TABLE runs (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             command TEXT NOT NULL,
+            changed_by TEXT NOT NULL,
             line TEXT NOT NULL,
             origin TEXT NOT NULL,
             state TEXT NOT NULL,
@@ -62,7 +63,18 @@ pub struct RunRecord {
     pub started_at: Timestamp,
     #[schemars(with = "Option<String>")]
     pub ended_at: Option<Timestamp>,
+    /// Some of it can be given to `undo`.
+    pub undoable: bool,
     pub steps: Vec<StepReport>,
+    /// The command whose records take it back: its own, or for an undo, the undone run's.
+    #[serde(skip)]
+    pub(crate) changed_by: String,
+}
+
+pub(crate) struct UndoRow {
+    pub(crate) step: String,
+    pub(crate) item: String,
+    pub(crate) data: serde_json::Value,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -111,6 +123,30 @@ impl Store {
         })
     }
 
+    pub fn run(&self, id: i64) -> Result<Option<RunRecord>> {
+        Ok(self
+            .runs(&Filter { subject: None, before: Some(id + 1), limit: 1 })?
+            .pop()
+            .filter(|run| run.id == id))
+    }
+
+    /// What a run recorded, the latest first.
+    pub(crate) fn undo_rows(&self, run: i64) -> Result<Vec<UndoRow>> {
+        self.read(&TABLES, |db| {
+            let mut query =
+                db.prepare("SELECT step, item, data FROM undo WHERE run = ? ORDER BY id DESC")?;
+            query
+                .query_map([run], |row| {
+                    Ok(UndoRow {
+                        step: row.get(0)?,
+                        item: row.get(1)?,
+                        data: row.get::<_, Json<_>>(2)?.0,
+                    })
+                })?
+                .collect()
+        })
+    }
+
     fn record(&self, db: &Connection, row: &Row<'_>) -> rusqlite::Result<RunRecord> {
         let id = row.get("id")?;
         let state = match row.get::<_, Json<RunState>>("state")?.0 {
@@ -128,6 +164,12 @@ impl Store {
             error: row.get("error")?,
             started_at: time(row.get("started_at")?),
             ended_at: row.get::<_, Option<i64>>("ended_at")?.map(time),
+            undoable: db.query_row(
+                "SELECT EXISTS (SELECT 1 FROM undo WHERE run = ?)",
+                [id],
+                |row| row.get(0),
+            )?,
+            changed_by: row.get("changed_by")?,
             steps: steps.collect::<rusqlite::Result<_>>()?,
         })
     }

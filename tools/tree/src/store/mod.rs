@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
 
+pub(crate) use history::UndoRow;
 pub use history::{Filter, RunRecord, RunState};
 pub(crate) use run::Run;
 
@@ -39,7 +40,7 @@ impl Store {
         }
     }
 
-    pub fn path(&self) -> &std::path::Path {
+    pub(crate) fn path(&self) -> &std::path::Path {
         &self.path
     }
 
@@ -54,6 +55,21 @@ impl Store {
         }
         let empty = Connection::open_in_memory().and_then(|db| migrate(&db, tables).map(|()| db));
         empty.and_then(|db| work(&db)).map_err(|cause| store_error(&self.path, &cause))
+    }
+
+    /// The rows of one query, each as a tuple of its columns.
+    pub fn rows<T>(&self, tables: &Tables, query: &str, params: impl Params) -> Result<Vec<T>>
+    where
+        T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>,
+    {
+        self.read(tables, |db| {
+            db.prepare(query)?.query_map(params, |row| row.try_into())?.collect()
+        })
+    }
+
+    /// Runs one statement, and returns how many rows it changed.
+    pub fn execute(&self, tables: &Tables, statement: &str, params: impl Params) -> Result<usize> {
+        self.write(tables, |db| db.execute(statement, params))
     }
 
     /// Runs `work` as one transaction, which is on disk when this returns.

@@ -25,8 +25,8 @@ impl<'a> Run<'a> {
         let (store, call) = (context.store(), context.call());
         let (id, pulse) = store.write(&TABLES, |db| {
             db.execute(
-                "INSERT INTO runs (command, line, origin, state, started_at) VALUES (?, ?, ?, ?, ?)",
-                (&call.command, context.command_line(), call.origin.to_string(), Json(RunState::Running), now()),
+                "INSERT INTO runs (command, changed_by, line, origin, state, started_at) VALUES (?, ?, ?, ?, ?, ?)",
+                (&call.command, context.changer.map_or(&call.command, |leaf| &leaf.id), context.command_line(), call.origin.to_string(), Json(RunState::Running), now()),
             )?;
             let id = db.last_insert_rowid();
             let typed = call.command.replace('.', " ");

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use dot_tree::{Dirs, Error, Findings, Item, OrFail, Program, Result};
 
 use crate::index::with_index;
-use crate::manager::{Manager, Upgrade, Versions};
+use crate::manager::{Goal, Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
 use crate::transaction::Transaction;
 use crate::{Cx, version};
@@ -27,7 +27,7 @@ impl Manager for Apt {
     const ABOUT: About = About::new(ID, "apt packages", Stage::System)
         .holds_itself("run `sudo apt-mark hold NAME` instead");
     const PROGRAMS: &[&str] = &["apt-get", "dpkg-query"];
-    const IDENTITY: &str = r"^apt \d";
+    const IDENTITY: (&str, &str) = ("--version", r"^apt \d");
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let simulation = with_index(cx, ID, |folder| {
@@ -79,7 +79,25 @@ impl Manager for Apt {
         Ok(listing.lines().filter_map(package).collect())
     }
 
-    fn upgrade(&self, cx: &Cx, upgrade: &Upgrade, progress: &Progress) -> Result<()> {
+    fn unobtainable(&self, cx: &Cx, items: &[Item]) -> Result<Vec<String>> {
+        let offers = cx
+            .program("apt-cache")
+            .args(["madison", "--"])
+            .args(items.iter().map(|item| &item.name))
+            .read()?
+            .stdout;
+        let offered = |item: &&Item| {
+            offers.lines().any(|line| {
+                line.split('|')
+                    .map(str::trim)
+                    .take(2)
+                    .eq([item.name.as_str(), item.to.as_deref().unwrap_or_default()])
+            })
+        };
+        Ok(items.iter().filter(|item| !offered(item)).map(|item| item.name.clone()).collect())
+    }
+
+    fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let apt = unattended(cx);
         let update =
             TRANSACTION.run(cx, &apt.clone().args(["update", "--error-on=any"]), progress)?;
@@ -95,14 +113,21 @@ impl Manager for Apt {
         let named = apt
             .clone()
             .args(["install", "--only-upgrade", "--mark-auto", "--"])
-            .args(upgrade.items.iter().map(|item| &item.name));
-        let mut exit = TRANSACTION.run(
-            cx,
-            &if upgrade.picked { named.clone() } else { apt.args(UPGRADE) },
-            progress,
-        )?;
-        if !upgrade.picked
-            && !upgrade.items.is_empty()
+            .args(order.names());
+        let command = match order.goal {
+            Goal::UpgradeAll => apt.args(UPGRADE),
+            Goal::Upgrade => named.clone(),
+            // Or apt would take a name that it does not know for a pattern.
+            Goal::Install => {
+                apt.args(["install", "-o", "APT::Cmd::Pattern-Only=true", "--"]).args(order.names())
+            }
+            Goal::Restore => apt
+                .args(["install", "--allow-downgrades", "--mark-auto", "--"])
+                .args(order.specs("=")),
+        };
+        let mut exit = TRANSACTION.run(cx, &command, progress)?;
+        if order.goal == Goal::UpgradeAll
+            && !order.items.is_empty()
             && exit.stdout.contains("without --allow-downgrades")
         {
             // A pin asks for a downgrade, which is the person's to make. The updates need not wait for it.

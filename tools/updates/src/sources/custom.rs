@@ -23,6 +23,7 @@ impl Source for Commands {
             title: self.commands.title.as_ref().unwrap_or(&self.id).clone().into(),
             attended: self.commands.attended,
             undoable: false,
+            installs: false,
             ..About::new("", "", Stage::Rest)
                 .indivisible()
                 .holds_itself("leave NAME out of its commands instead")

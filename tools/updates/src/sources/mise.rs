@@ -5,7 +5,7 @@ use dot_tree::{Error, Findings, Item, Kind, Program, Result};
 use serde::Deserialize;
 
 use super::node_globals;
-use crate::manager::{Manager, Upgrade, Versions};
+use crate::manager::{Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
 use crate::{Cx, version};
 
@@ -39,7 +39,7 @@ struct Tool {
 impl Manager for Mise {
     const ABOUT: About = About::new(ID, "mise tools", Stage::Runtimes);
     const PROGRAMS: &[&str] = &["mise"];
-    const IDENTITY: &str = r"(?m)^20\d\d\.\d+\.\d+";
+    const IDENTITY: (&str, &str) = ("--version", r"(?m)^20\d\d\.\d+\.\d+");
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let tools = active(cx)?;
@@ -77,12 +77,12 @@ impl Manager for Mise {
 
     /// `mise upgrade` deletes the old version, with all that was installed into it and from under
     /// every open shell and virtual environment. So the new one is installed beside it.
-    fn upgrade(&self, cx: &Cx, upgrade: &Upgrade, progress: &Progress) -> Result<()> {
+    fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let before = active(cx)?;
-        upgrade.each(cx, |item, version| {
-            let old = before.iter().find(|tool| tool.name == item.name).ok_or_else(|| {
-                Error::failed(format!("{} is no longer in mise's config", item.name))
-            })?;
+        order.each(cx, |item| {
+            let Some(version) = &item.to else { return add(cx, &item.name, progress) };
+            let gone = || Error::failed(format!("{} is no longer in mise's config", item.name));
+            let old = before.iter().find(|tool| tool.name == item.name).ok_or_else(gone)?;
             let exact = format!("{}@{version}", old.tool);
             // Its closing advice is wrong here: the config's range does cover the new version.
             let mut advising = false;
@@ -102,6 +102,9 @@ impl Manager for Mise {
                 if let Err(lost) =
                     node_globals::carry(cx, &old.install.install_path, &new, progress)
                 {
+                    if item.kind == Kind::Downgrade {
+                        return Err(lost);
+                    }
                     mise(cx).args(["uninstall", "--yes", &exact]).stream(progress)?;
                     return Err(Error::failed(format!(
                         "kept {} {}, since its npm globals could not be moved: {lost}",
@@ -110,13 +113,31 @@ impl Manager for Mise {
                 }
                 cx.follow_move(&old.install.install_path, &new);
             }
-            if self.installed(cx)?.get(&item.name).is_none_or(|active| active != version) {
+            cx.extend_path(new.join("bin"));
+            if item.kind == Kind::Downgrade {
+                // mise uses the newest version that is installed.
+                mise(cx)
+                    .args(["uninstall", "--yes", &format!("{}@{}", old.tool, old.install.version)])
+                    .stream(progress)?;
+            } else if self.installed(cx)?.get(&item.name).is_none_or(|active| active != version) {
                 // A lockfile still names the old version, and only `upgrade` rewrites that.
                 mise(cx).args(["upgrade", "--yes", &item.name]).stream(progress)?;
             }
             Ok(())
         })
     }
+}
+
+/// Puts a wanted tool into mise's global config, and within reach of the later stages.
+fn add(cx: &Cx, tool: &str, progress: &Progress) -> Result<()> {
+    mise(cx).args(["use", "--global", "--yes", tool]).stream(progress)?;
+    mise(cx)
+        .args(["bin-paths", tool])
+        .read()?
+        .stdout
+        .lines()
+        .for_each(|folder| cx.extend_path(folder.into()));
+    Ok(())
 }
 
 fn mise<'a>(cx: &Cx<'a>) -> Program<'a> {

@@ -1,21 +1,51 @@
 //! The sources of updates. A new one is a file here and a line in [`all`].
 
+mod apk;
 mod apt;
+mod aur;
+mod brew;
+mod bun;
+mod cargo;
 mod custom;
+mod dnf;
+mod flatpak;
+mod fwupd;
+mod gem;
+mod gh;
+mod go;
 mod mise;
 mod node_globals;
 mod npm;
 mod pacman;
+mod pipx;
+mod pnpm;
 mod repos;
+mod rpm;
+mod rustup;
+mod snap;
+mod topgrade;
 mod uv;
+mod zypper;
 
 pub(crate) use repos::{Commit, Incoming, check_pattern as check_repo_pattern, incoming};
+pub(crate) use topgrade::STEPS as TOPGRADE_STEPS;
 
 use crate::Config;
 use crate::source::Source;
 
 /// The variables that tell managers where their packages are.
 pub(crate) const VARIABLES: &[&str] = &[
+    "BUN_INSTALL",
+    "CARGO_HOME",
+    "CARGO_INSTALL_ROOT",
+    "GEM_HOME",
+    "GEM_PATH",
+    "GOBIN",
+    "GOPATH",
+    "PIPX_BIN_DIR",
+    "PIPX_HOME",
+    "PNPM_HOME",
+    "RUSTUP_HOME",
     "MISE_CONFIG_DIR",
     "MISE_DATA_DIR",
     "MISE_GLOBAL_CONFIG_FILE",
@@ -31,10 +61,27 @@ pub(crate) fn all(config: &Config) -> impl Iterator<Item = Box<dyn Source>> {
     let built_in: [Box<dyn Source>; _] = [
         Box::new(apt::Apt),
         Box::new(pacman::Pacman),
+        Box::new(aur::Aur),
+        Box::new(dnf::Dnf),
+        Box::new(zypper::Zypper),
+        Box::new(apk::Apk),
+        Box::new(snap::Snap),
+        Box::new(brew::Brew),
         Box::new(mise::Mise),
+        Box::new(rustup::Rustup),
+        Box::new(flatpak::Flatpak),
         Box::new(npm::Npm),
+        Box::new(pnpm::Pnpm),
+        Box::new(bun::Bun),
         Box::new(uv::Uv),
+        Box::new(pipx::Pipx),
+        Box::new(cargo::Cargo),
+        Box::new(go::Go),
+        Box::new(gem::Gem),
+        Box::new(gh::Gh),
+        Box::new(fwupd::Fwupd),
         Box::new(repos::Repos),
+        Box::new(topgrade::Topgrade),
     ];
     built_in
         .into_iter()

@@ -1,13 +1,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Dirs, Error, Exit, Findings, Item, Kind, Program, Result};
+use dot_tree::{Error, Exit, Findings, Item, Kind, Program, Result};
+use jiff::Timestamp;
 use rustix::fs::Access;
 use semver::Version;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use crate::manager::{Manager, Upgrade, Versions};
+use crate::index::with_empty_index;
+use crate::manager::{Manager, Order, Versions, spec};
 use crate::source::{About, Progress, Stage};
 use crate::{Cx, version};
 
@@ -32,16 +34,12 @@ struct Published {
 impl Manager for Npm {
     const ABOUT: About = About::new(ID, "npm globals", Stage::Rest);
     const PROGRAMS: &[&str] = &["npm"];
-    const IDENTITY: &str = r"^\d+\.\d+\.\d+\S*\s*$";
+    const IDENTITY: (&str, &str) = ("--version", r"^\d+\.\d+\.\d+\S*\s*$");
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         follow_mise(cx)?;
-        // With anything cached, npm answers from that when the registry is out of reach.
-        let cache = cx.dirs().cache("index/npm");
-        let _ = std::fs::remove_dir_all(&cache);
-        Dirs::create(&cache)?;
-        let exit = npm(cx)
-            .args([
+        let (exit, published) = with_empty_index(cx, ID, |cache| {
+            let flags = [
                 "outdated",
                 "--json",
                 "--fetch-retries=0",
@@ -49,17 +47,16 @@ impl Manager for Npm {
                 "--logs-max=0",
                 "--loglevel=http",
                 "--cache",
-            ])
-            .arg(&cache)
-            .accept(&[])
-            .read()?;
+            ];
+            let exit = npm(cx).args(flags).arg(cache).accept(&[]).read()?;
+            let published = if exit.code() == Some(0) { Vec::new() } else { fetched(cache) };
+            Ok((exit, published))
+        })?;
         let found: BTreeMap<String, Outdated> = answer(&exit)?.unwrap_or_default();
         if exit.code() != Some(0) && found.is_empty() && !exit.stdout.contains("ENOENT") {
             return Err(exit.error());
         }
 
-        let published = if found.is_empty() { Vec::new() } else { fetched(&cache) };
-        let _ = std::fs::remove_dir_all(&cache);
         let mut findings = Findings::default();
         for (name, package) in found {
             // npm also lists what is ahead of the registry, and would downgrade it.
@@ -98,13 +95,61 @@ impl Manager for Npm {
             .collect())
     }
 
-    fn upgrade(&self, cx: &Cx, upgrade: &Upgrade, progress: &Progress) -> Result<()> {
-        upgrade.each(cx, |item, version| {
-            let install =
-                npm(cx).args(["install", "--prefer-online", "--no-audit", "--no-fund", "--"]);
-            install.arg(format!("{}@{version}", item.name)).stream(progress).map(drop)
+    fn newest_before(&self, cx: &Cx, item: &Item, cutoff: Timestamp) -> Result<Option<String>> {
+        newest_published_before(
+            cx.program("npm").args(["view", "--json", "--prefer-online", "--no-update-notifier"]),
+            item,
+            cutoff,
+        )
+    }
+
+    fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
+        order.run_each(cx, progress, |item| {
+            npm(cx).args([
+                "install",
+                "--prefer-online",
+                "--no-audit",
+                "--no-fund",
+                "--",
+                &spec(item, "@"),
+            ])
         })
     }
+}
+
+/// Asks an npm registry, through `view`, for the release dates of `item`.
+pub(super) fn newest_published_before(
+    view: Program<'_>,
+    item: &Item,
+    cutoff: Timestamp,
+) -> Result<Option<String>> {
+    let exit = view.args([&item.name, "time"]).read()?;
+    let dates: HashMap<String, serde_json::Value> = if exit.stdout.trim().is_empty() {
+        HashMap::new()
+    } else {
+        exit.json::<Option<_>>()?.unwrap_or_default()
+    };
+    let is_old = |version: &str| {
+        dates
+            .get(version)
+            .and_then(|date| date.as_str()?.parse::<Timestamp>().ok())
+            .is_none_or(|date| date <= cutoff)
+    };
+    let [from, to] = [&item.from, &item.to]
+        .map(|version| version.as_deref().and_then(|version| Version::parse(version).ok()));
+    if item.to.as_deref().is_none_or(is_old) {
+        return Ok(item.to.clone());
+    }
+    let between = dates
+        .keys()
+        .filter(|version| is_old(version))
+        .filter_map(|version| Version::parse(version).ok());
+    Ok(between
+        .filter(|version| {
+            version.pre.is_empty() && from.as_ref() < Some(version) && Some(version) < to.as_ref()
+        })
+        .max()
+        .map(|version| version.to_string()))
 }
 
 fn npm<'a>(cx: &Cx<'a>) -> Program<'a> {

@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 
 use dot_tree::{Code, Error, Exit, Findings, Item, OrFail, Result};
 
-use crate::index::with_index;
-use crate::manager::{Manager, Upgrade, Versions};
+use crate::index::{as_if_root, with_index};
+use crate::manager::{Goal, Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
 use crate::transaction::Transaction;
 use crate::{Cx, version};
@@ -24,7 +24,7 @@ impl Manager for Pacman {
         .indivisible()
         .holds_itself("add NAME to IgnorePkg in /etc/pacman.conf instead");
     const PROGRAMS: &[&str] = &["pacman", "pacman-conf"];
-    const IDENTITY: &str = r"Pacman v\d.* libalpm";
+    const IDENTITY: (&str, &str) = ("--version", r"Pacman v\d.* libalpm");
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let local = PathBuf::from(cx.program("pacman-conf").arg("DBPath").read()?.stdout.trim())
@@ -43,33 +43,42 @@ impl Manager for Pacman {
                 .accept(&[0, 1])
                 .read()
         })?;
-        Ok(Findings { items: parse(&listing)?, watch: vec![local] })
+        Ok(Findings { items: parse(ID, &listing)?, watch: vec![local] })
     }
 
     fn installed(&self, cx: &Cx) -> Result<Versions> {
-        let listing =
-            cx.program("pacman").args(["-Q", "--color", "never"]).accept(&[0, 1]).read()?;
-        let package = |line: &str| {
-            line.split_once(' ').map(|(name, version)| (name.to_owned(), version.to_owned()))
-        };
-        listing
-            .stdout
-            .lines()
-            .map(|line| package(line).ok_or_else(|| listing.nonsense(line)))
-            .collect()
+        installed(cx)
     }
 
-    fn upgrade(&self, cx: &Cx, _: &Upgrade, progress: &Progress) -> Result<()> {
-        if self.installed(cx)?.is_empty() {
+    fn unobtainable(&self, cx: &Cx, items: &[Item]) -> Result<Vec<String>> {
+        let cached = cached_files(cx)?;
+        Ok(items
+            .iter()
+            .filter(|item| package_file(&cached, item).is_none())
+            .map(|item| item.name.clone())
+            .collect())
+    }
+
+    fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
+        if installed(cx)?.is_empty() {
             return Ok(());
         }
         let pacman = cx.program("pacman").as_root("upgrade pacman packages").args([
-            "-Syu",
             "--noconfirm",
             "--noprogressbar",
             "--color",
             "never",
         ]);
+        let pacman = match order.goal {
+            Goal::UpgradeAll | Goal::Upgrade => pacman.arg("-Syu"),
+            Goal::Install => pacman.args(["-Syu", "--needed", "--"]).args(order.names()),
+            Goal::Restore => {
+                let cached = cached_files(cx)?;
+                pacman
+                    .args(["-U", "--"])
+                    .args(order.items.iter().filter_map(|item| package_file(&cached, item)))
+            }
+        };
         let exit = TRANSACTION.run(cx, &pacman, progress)?;
         if exit.code() != Some(0) && exit.stdout.contains("unresolvable package conflicts") {
             return Err(Error::new(Code::NeedsYou, "packages conflict, and one would have to go")
@@ -79,6 +88,36 @@ impl Manager for Pacman {
     }
 }
 
+pub(super) fn installed(cx: &Cx) -> Result<Versions> {
+    crate::parse::versions(
+        &cx.program("pacman").args(["-Q", "--color", "never"]).accept(&[0, 1]).read()?,
+        r"^(\S+) (\S+)$",
+        None,
+    )
+}
+
+fn cached_files(cx: &Cx) -> Result<Vec<PathBuf>> {
+    let folders = cx.program("pacman-conf").arg("CacheDir").read()?.stdout;
+    Ok(folders
+        .lines()
+        .flat_map(std::fs::read_dir)
+        .flatten()
+        .flatten()
+        .map(|file| file.path())
+        .collect())
+}
+
+/// `NAME-VERSION-ARCHITECTURE.pkg.tar.zst`
+fn package_file<'a>(cached: &'a [PathBuf], item: &Item) -> Option<&'a PathBuf> {
+    let start = format!("{}-", crate::manager::spec(item, "-"));
+    let fits = |name: &str| {
+        name.strip_prefix(&start).is_some_and(|rest| {
+            !rest.contains('-') && rest.contains(".pkg.tar") && !rest.ends_with(".sig")
+        })
+    };
+    cached.iter().find(|file| file.file_name().and_then(|name| name.to_str()).is_some_and(fits))
+}
+
 /// Downloads the package databases into `folder`. Syncing the real ones would set up a partial upgrade.
 fn sync(cx: &Cx, folder: &Path, local: &Path) -> Result<()> {
     let link = folder.join("local");
@@ -86,18 +125,7 @@ fn sync(cx: &Cx, folder: &Path, local: &Path) -> Result<()> {
     let _ = (std::fs::remove_file(&link), std::fs::remove_file(folder.join("db.lck")));
     std::os::unix::fs::symlink(local, &link).or_fail(format_args!("link {}", link.display()))?;
 
-    // pacman insists on being root even for a private database.
-    let pacman = match rustix::process::geteuid().is_root() {
-        true => cx.program("pacman"),
-        false if cx.find("fakeroot").is_some() => {
-            cx.program("fakeroot").args(["--", "pacman"]).called("pacman")
-        }
-        false => {
-            return Err(Error::failed(
-                "checking without root needs fakeroot; run `sudo pacman -Syu fakeroot`",
-            ));
-        }
-    };
+    let pacman = as_if_root(cx, "pacman")?;
     // From version 7, downloads run in a sandbox that cannot reach a private folder.
     let help = cx.program("pacman").args(["-S", "--help"]).read()?.stdout;
     let unsandboxed = help.contains("--disable-sandbox").then_some("--disable-sandbox");
@@ -109,7 +137,8 @@ fn sync(cx: &Cx, folder: &Path, local: &Path) -> Result<()> {
         .map(drop)
 }
 
-fn parse(listing: &Exit) -> Result<Vec<Item>> {
+/// The answer to `-Qu`, which AUR helpers give too.
+pub(super) fn parse(group: &str, listing: &Exit) -> Result<Vec<Item>> {
     // Exit code 1 means both "nothing to upgrade" and "failed".
     if listing.stderr.lines().any(|line| line.starts_with("error:"))
         || (listing.code() == Some(1) && !listing.stdout.is_empty())
@@ -120,9 +149,9 @@ fn parse(listing: &Exit) -> Result<Vec<Item>> {
         return Err(listing.nonsense(""));
     }
     let item = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
-        [name, old, "->", new] => Ok(version::update(ID, name, old, new)),
+        [name, old, "->", new] => Ok(version::update(group, name, old, new)),
         [name, old, "->", new, "[ignored]"] => {
-            Ok(version::update(ID, name, old, new).hold("ignored in pacman.conf"))
+            Ok(version::update(group, name, old, new).hold("ignored in pacman.conf"))
         }
         _ => Err(listing.nonsense(line)),
     };

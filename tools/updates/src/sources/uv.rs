@@ -2,9 +2,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use dot_tree::{Exit, Findings, Item, Program, Result};
+use jiff::Timestamp;
 use pep440_rs::{Version, VersionSpecifiers};
 
-use crate::manager::{Manager, Upgrade, Versions};
+use crate::manager::{Manager, Order, Versions, spec};
 use crate::source::{About, Progress, Stage};
 use crate::{Cx, version};
 
@@ -25,7 +26,7 @@ struct Row<'a> {
 impl Manager for Uv {
     const ABOUT: About = About::new(ID, "uv tools", Stage::Rest);
     const PROGRAMS: &[&str] = &["uv"];
-    const IDENTITY: &str = r"^uv \d";
+    const IDENTITY: (&str, &str) = ("--version", r"^uv \d");
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let exit = list(cx)
@@ -56,13 +57,28 @@ impl Manager for Uv {
             .collect())
     }
 
-    fn upgrade(&self, cx: &Cx, upgrade: &Upgrade, progress: &Progress) -> Result<()> {
+    fn newest_before(&self, cx: &Cx, item: &Item, cutoff: Timestamp) -> Result<Option<String>> {
+        let exit = list(cx).args(["--outdated", "--exclude-newer", &cutoff.to_string()]).read()?;
+        let aged = rows(&exit)?
+            .iter()
+            .find(|row| row.name == item.name)
+            .and_then(|row| row.latest)
+            .map(str::to_owned);
+        // uv leaves out whatever has no date, and says so.
+        let undated = exit.stderr.lines().any(|line| {
+            line.contains("missing an upload date") && line.contains(&item.name.replace('-', "_"))
+        });
+        Ok(if undated { item.to.clone() } else { aged })
+    }
+
+    fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         // Unlike `install`, `upgrade` to an exact version leaves no pin behind.
-        upgrade.each(cx, |item, version| {
-            cx.program("uv")
-                .args(["tool", "upgrade", &format!("{}=={version}", item.name)])
-                .stream(progress)
-                .map(drop)
+        order.run_each(cx, progress, |item| {
+            cx.program("uv").args([
+                "tool",
+                if item.from.is_some() { "upgrade" } else { "install" },
+                &spec(item, "=="),
+            ])
         })
     }
 }

@@ -3,17 +3,18 @@
 mod find;
 mod incoming;
 mod repo;
+mod restore;
 
 use std::collections::HashSet;
 
-use dot_tree::{Error, Findings, Item, Kind, Result, Scope, parallel};
+use dot_tree::{Error, Findings, Item, Kind, Record, Result, Scope, parallel};
 
 pub(crate) use find::check_pattern;
 pub(crate) use incoming::{Commit, Incoming, incoming};
 use repo::{NEEDS_AUTHENTICATION, Repo};
 
 use crate::Cx;
-use crate::source::{self, About, Presence, Progress, Source, Stage, Step};
+use crate::source::{self, About, Before, Presence, Progress, Source, Stage, Step, Work};
 
 const ID: &str = "repos";
 /// Few enough for a server's limit on connections that are starting up.
@@ -23,7 +24,7 @@ pub(super) struct Repos;
 
 impl Source for Repos {
     fn about(&self) -> About {
-        About { volatile: false, ..About::new(ID, "git repos", Stage::Rest) }
+        About { volatile: false, installs: false, ..About::new(ID, "git repos", Stage::Rest) }
     }
 
     fn presence(&self, cx: &Cx) -> Presence {
@@ -51,6 +52,9 @@ impl Source for Repos {
     }
 
     fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
+        if step.tasks.iter().any(|task| matches!(task.work, Work::Restore(_))) {
+            return restore::apply(cx, step, progress);
+        }
         let mut items: Vec<Item> = step.items().cloned().collect();
         if step.scope == Scope::Unchecked {
             items = source::check(self, cx)?.items.into_iter().filter(|item| !item.held).collect();
@@ -106,6 +110,14 @@ impl Source for Repos {
             progress.line(&format!("{}: {}", item.name, item.reason.as_deref().unwrap_or_default()))
         });
         Item::failures(&failed).map_or(Ok(()), |why| Err(Error::failed(why)))
+    }
+
+    fn undo(&self, cx: &Cx, records: Vec<Record<Before>>) -> Result<Vec<(Item, Before)>> {
+        records.into_iter().filter_map(|record| restore::plan(cx, record).transpose()).collect()
+    }
+
+    fn names(&self, cx: &Cx) -> Result<Vec<String>> {
+        Ok(find::repos(cx).into_iter().map(|repo| repo.name).collect())
     }
 
     fn person_can_help(&self, item: &Item) -> bool {

@@ -18,11 +18,11 @@ pub(super) struct Repo {
 }
 
 /// The checked-out branch and what it follows.
-struct Branch {
-    head: String,
+pub(super) struct Branch {
+    pub(super) head: String,
     remote: String,
     remote_ref: String,
-    tracking_ref: String,
+    pub(super) tracking_ref: String,
 }
 
 impl Branch {
@@ -184,14 +184,14 @@ impl Repo {
         ])
     }
 
-    fn resolve(&self, cx: &Cx, name: &str) -> Result<Option<String>> {
+    pub(super) fn resolve(&self, cx: &Cx, name: &str) -> Result<Option<String>> {
         let exit =
             self.git(cx).args(["rev-parse", "--quiet", "--verify", name]).accept(&[0, 1]).read()?;
         Ok(exit.stdout.lines().next().map(str::to_owned))
     }
 
     /// The branch to update, or why there is none.
-    fn branch(&self, cx: &Cx) -> Result<Result<Branch, &'static str>> {
+    pub(super) fn branch(&self, cx: &Cx) -> Result<Result<Branch, &'static str>> {
         if !self.path.join(".git").exists() {
             return Ok(Err(if self.path.exists() {
                 "not a git repo"
@@ -220,7 +220,7 @@ impl Repo {
     }
 
     /// What the person is in the middle of.
-    fn unfinished(&self, cx: &Cx) -> Result<Option<&'static str>> {
+    pub(super) fn unfinished(&self, cx: &Cx) -> Result<Option<&'static str>> {
         let folder = PathBuf::from(
             self.git(cx)
                 .args(["rev-parse", "--absolute-git-dir"])
@@ -309,7 +309,7 @@ impl Repo {
     }
 
     /// Why moving to `tip` would cost the person something that they have not committed.
-    fn in_the_way(&self, cx: &Cx, tip: &str) -> Result<Option<String>> {
+    pub(super) fn in_the_way(&self, cx: &Cx, tip: &str) -> Result<Option<String>> {
         let status = self
             .git(cx)
             .args([
@@ -350,11 +350,9 @@ impl Repo {
 
 impl Move {
     pub(super) fn before(&self, repo: &Repo) -> Before {
-        Before {
-            name: repo.name.clone(),
-            version: self.branch.head.clone(),
-            place: Some(repo.path.to_string_lossy().into_owned()),
-        }
+        let (name, place) =
+            (repo.name.clone(), Some((repo.path.clone(), self.branch.tracking_ref.clone())));
+        Before { name, version: self.branch.head.clone(), planned: Some(self.tip.clone()), place }
     }
 }
 
@@ -386,6 +384,6 @@ fn remote(git: Program<'_>) -> Result<Exit> {
     }
 }
 
-fn short(commit: &str) -> &str {
+pub(super) fn short(commit: &str) -> &str {
     commit.get(..SHORT).unwrap_or(commit)
 }

@@ -1,0 +1,157 @@
+use dot_tree::{Error, Findings, Item, Program, Result};
+
+use crate::manager::{Goal, Manager, Order, Versions};
+use crate::source::{About, Progress, Stage};
+use crate::{Cx, parse, version};
+
+const ID: &str = "flatpak";
+const INSTALLATIONS: [&str; 2] = ["--user", "--system"];
+
+pub(super) struct Flatpak;
+
+/// Something that is installed.
+struct Ref {
+    /// Its id, or where that is not enough, its installation and its whole ref.
+    name: String,
+    installation: &'static str,
+    /// `ID/ARCHITECTURE/BRANCH`
+    path: String,
+    /// Versions may be empty or stale, so this ends in the commit.
+    version: String,
+    origin: String,
+}
+
+impl Manager for Flatpak {
+    const ABOUT: About = About::new(ID, "flatpaks", Stage::Rest);
+    const PROGRAMS: &[&str] = &["flatpak"];
+    const IDENTITY: (&str, &str) = ("--version", r"^Flatpak \d");
+
+    fn outdated(&self, cx: &Cx) -> Result<Findings> {
+        let (refs, mut findings) = (refs(cx)?, Findings::default());
+        for installation in INSTALLATIONS
+            .into_iter()
+            .filter(|installation| refs.iter().any(|known| known.installation == *installation))
+        {
+            let flatpak = cx.program("flatpak").arg(installation);
+            let exit = flatpak
+                .clone()
+                .args(["remote-ls", "--updates", "--all", "--columns=ref,commit,version"])
+                .read()?;
+            let rows = parse::rows(&exit, r"^(?:app|runtime)/(\S+)\t([0-9a-f]{12})\t?(.*)$", None)?;
+            // What is masked is still listed.
+            let masks =
+                if rows.is_empty() { String::new() } else { flatpak.arg("mask").read()?.stdout };
+            for [path, commit, new] in rows {
+                let Some(old) = refs
+                    .iter()
+                    .find(|known| known.installation == installation && known.path == path)
+                else {
+                    continue;
+                };
+                let item = version::update(ID, &old.name, &old.version, &label(new, commit));
+                let masks = masks.lines().filter_map(|mask| {
+                    glob::Pattern::new(&format!(
+                        "{}*",
+                        mask.trim()
+                            .trim_start_matches("app/")
+                            .trim_start_matches("runtime/")
+                            .replace("//", "/*/")
+                    ))
+                    .ok()
+                });
+                findings.items.push(
+                    if masks.into_iter().any(|mask| mask.as_str() != "*" && mask.matches(path)) {
+                        item.hold("masked in flatpak")
+                    } else {
+                        item
+                    },
+                );
+            }
+        }
+        let user = cx
+            .variable("FLATPAK_USER_DIR")
+            .map_or_else(|| cx.dirs().data_home.join("flatpak"), Into::into);
+        findings.watch =
+            [user, "/var/lib/flatpak".into()].map(|folder| folder.join(".changed")).into();
+        Ok(findings)
+    }
+
+    fn installed(&self, cx: &Cx) -> Result<Versions> {
+        Ok(refs(cx)?.into_iter().map(|known| (known.name, known.version)).collect())
+    }
+
+    fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
+        let refs = refs(cx)?;
+        order.each(cx, |item| {
+            let flatpak = match refs.iter().find(|known| known.name == item.name) {
+                Some(known) => {
+                    let commit = (order.goal == Goal::Restore)
+                        .then(|| whole_commit(cx, known, item))
+                        .transpose()?;
+                    unattended(cx, "update")
+                        .arg(known.installation)
+                        .args(commit.map(|commit| format!("--commit={commit}")))
+                        .arg(&known.path)
+                }
+                None => unattended(cx, "install").arg(&item.name),
+            };
+            flatpak.stream(progress).map(drop)
+        })
+    }
+}
+
+fn unattended<'a>(cx: &Cx<'a>, command: &str) -> Program<'a> {
+    cx.program("flatpak").args([command, "--assumeyes", "--noninteractive"])
+}
+
+fn label(version: &str, commit: &str) -> String {
+    version
+        .split_whitespace()
+        .next()
+        .map_or_else(|| commit.to_owned(), |version| format!("{version}+{commit}"))
+}
+
+fn refs(cx: &Cx) -> Result<Vec<Ref>> {
+    let mut refs = Vec::new();
+    for installation in INSTALLATIONS {
+        let exit = cx
+            .program("flatpak")
+            .args([installation, "list", "--all", "--columns=ref,active,origin,version"])
+            .read()?;
+        for [path, name, commit, origin, version] in
+            parse::rows(&exit, r"^(([^/\s]+)/\S+)\t([0-9a-f]{12})\t(\S+)\t?(.*)$", None)?
+        {
+            refs.push(Ref {
+                name: name.into(),
+                installation,
+                path: path.into(),
+                version: label(version, commit),
+                origin: origin.into(),
+            });
+        }
+    }
+    let ids: Vec<String> = refs.iter().map(|known| known.name.clone()).collect();
+    for known in
+        refs.iter_mut().filter(|known| ids.iter().filter(|id| **id == known.name).count() > 1)
+    {
+        known.name = format!("{}/{}", known.installation.trim_start_matches('-'), known.path);
+    }
+    Ok(refs)
+}
+
+/// Lists cut commits short, and going back needs one whole.
+fn whole_commit(cx: &Cx, known: &Ref, item: &Item) -> Result<String> {
+    let short = item.to.as_deref().and_then(|to| to.rsplit('+').next()).unwrap_or_default();
+    let log = cx
+        .program("flatpak")
+        .args([known.installation, "remote-info", "--log", &known.origin, &known.path])
+        .read()?
+        .stdout;
+    let found = log
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("Commit: "))
+        .find(|commit| commit.starts_with(short));
+    found
+        .map(str::to_owned)
+        .ok_or_else(|| Error::failed(format!("{} no longer has commit {short}", known.origin)))
+}

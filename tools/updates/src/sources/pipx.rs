@@ -1,0 +1,116 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use dot_tree::{Findings, Item, Result, parallel};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::manager::{Goal, Manager, Order, Versions, spec};
+use crate::policy::same_package;
+use crate::source::{About, Progress, Stage};
+use crate::{Cx, parse, version};
+
+const ID: &str = "pipx";
+const VENVS_AT_ONCE: usize = 4;
+
+pub(super) struct Pipx;
+
+/// The package that a virtual environment was made for.
+#[derive(Deserialize)]
+struct Main {
+    package: String,
+    package_version: String,
+    package_or_url: String,
+    #[serde(default)]
+    pinned: bool,
+    #[serde(default)]
+    suffix: String,
+    app_paths: Vec<BTreeMap<String, PathBuf>>,
+}
+
+#[derive(Deserialize)]
+struct Outdated {
+    name: String,
+    latest_version: String,
+}
+
+impl Manager for Pipx {
+    const ABOUT: About = About::new(ID, "pipx apps", Stage::Rest);
+    const PROGRAMS: &[&str] = &["pipx"];
+    const IDENTITY: (&str, &str) = ("--version", r"^\d+\.\d+\S*\s*$");
+
+    /// Each environment is asked by itself: pipx's own check is recent, and crashes on several at once.
+    fn outdated(&self, cx: &Cx) -> Result<Findings> {
+        let mut venvs: Vec<(String, Main)> = self.venvs(cx)?.into_iter().collect();
+        // One from a URL or a folder would be compared with its namesake.
+        venvs.retain(|(_, main)| !main.package_or_url.contains(['/', '@']));
+        let check = |(name, main): &(String, Main)| -> Result<Option<Item>> {
+            let pip = self.program(cx).env("PIP_RETRIES", "1").env("UV_HTTP_RETRIES", "1");
+            let exit = pip.args(["runpip", name, "list", "--outdated", "--format=json"]).read()?;
+            // pip takes a dead index for one with nothing new.
+            parse::expect_no("Retrying", &exit)?;
+            let newer = exit
+                .json::<Vec<Outdated>>()?
+                .into_iter()
+                .find(|found| same_package(&found.name, &main.package));
+            let item = newer.map(|newer| {
+                version::update(ID, name, &main.package_version, &newer.latest_version)
+            });
+            Ok(item.map(|item| if main.pinned { item.hold("pinned in pipx") } else { item }))
+        };
+        let apps = venvs.iter().filter_map(|(_, main)| main.app_paths.first()?.get("__Path__"));
+        Ok(Findings {
+            items: parallel(&venvs, VENVS_AT_ONCE, check)
+                .into_iter()
+                .filter_map(Result::transpose)
+                .collect::<Result<_>>()?,
+            watch: apps.cloned().collect(),
+        })
+    }
+
+    fn installed(&self, cx: &Cx) -> Result<Versions> {
+        Ok(self.venvs(cx)?.into_iter().map(|(name, main)| (name, main.package_version)).collect())
+    }
+
+    fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
+        let venvs = self.venvs(cx)?;
+        order.run_each(cx, progress, |item| match (order.goal, venvs.get(&item.name)) {
+            (Goal::Restore, Some(main)) => {
+                // With its extras, if it was installed with any.
+                let name = main
+                    .package_or_url
+                    .split(['=', '<', '>', '~', '!'])
+                    .next()
+                    .unwrap_or(&main.package)
+                    .to_owned();
+                self.program(cx).args([
+                    "install",
+                    "--force",
+                    &format!("--suffix={}", main.suffix),
+                    &spec(&Item { name, ..item.clone() }, "=="),
+                ])
+            }
+            (_, Some(_)) => self.program(cx).args(["upgrade", &item.name]),
+            (_, None) => self.program(cx).args(["install", &spec(item, "==")]),
+        })
+    }
+}
+
+impl Pipx {
+    fn venvs(&self, cx: &Cx) -> Result<BTreeMap<String, Main>> {
+        #[derive(Deserialize)]
+        struct Listing {
+            venvs: BTreeMap<String, Value>,
+        }
+        // One broken environment makes it fail, but it still lists the others.
+        let exit = self.program(cx).args(["list", "--json"]).accept(&[0, 1]).read()?;
+        let main = |(name, venv): (String, Value)| {
+            Ok((
+                name,
+                Main::deserialize(&venv["metadata"]["main_package"])
+                    .map_err(|cause| exit.nonsense(&cause.to_string()))?,
+            ))
+        };
+        exit.json::<Listing>()?.venvs.into_iter().map(main).collect()
+    }
+}

@@ -1,0 +1,88 @@
+use dot_tree::{Code, Error, Findings, Result};
+use regex_lite::Regex;
+
+use super::rpm;
+use crate::index::{as_if_root, with_index};
+use crate::manager::{Goal, Manager, Order, Versions};
+use crate::source::{About, Progress, Stage};
+use crate::transaction::Transaction;
+use crate::{Cx, version};
+
+const ID: &str = "zypper";
+const TRANSACTION: Transaction =
+    Transaction { locked: "System management is locked", set_aside: rpm::set_aside };
+/// It worked, and a reboot or another run is advised.
+const GOOD: [i32; 3] = [0, 102, 103];
+
+pub(super) struct Zypper;
+
+impl Manager for Zypper {
+    const ABOUT: About = About::new(ID, "zypper packages", Stage::System)
+        .holds_itself("run `sudo zypper addlock NAME` instead");
+    const PROGRAMS: &[&str] = &["zypper", "rpm"];
+    const IDENTITY: (&str, &str) = ("--version", r"^zypper \d");
+
+    fn outdated(&self, cx: &Cx) -> Result<Findings> {
+        if rpm::installed(cx)?.is_empty() {
+            return Ok(Findings::default());
+        }
+        let exit = with_index(cx, ID, |folder| {
+            let zypper = as_if_root(cx, "zypper")?
+                .env("ZYPP_LOCKFILE_ROOT", folder)
+                .env("ZYPP_LOGFILE", "/dev/null")
+                .args(["--non-interactive", "--cache-dir"])
+                .arg(folder);
+            // Listing alone succeeds with a dead repository.
+            zypper.clone().arg("refresh").read()?;
+            zypper.args(["--xmlout", "--no-refresh", "list-updates"]).read()
+        })?;
+        let list =
+            exit.stdout.split_once("<update-list").ok_or_else(|| exit.nonsense(&exit.stdout))?.1;
+        let attribute = Regex::new(r#"([\w-]+)="([^"]*)""#).map_err(Error::failed)?;
+        let item = |element: &str| {
+            let value = |key| {
+                attribute
+                    .captures_iter(element.split('>').next()?)
+                    .find(|found| &found[1] == key)
+                    .map(|found| found[2].to_owned())
+            };
+            Some(version::update(ID, &value("name")?, &value("edition-old")?, &value("edition")?))
+        };
+        let items = list
+            .split("<update ")
+            .skip(1)
+            .map(|element| item(element).ok_or_else(|| exit.nonsense(element)));
+        Ok(Findings { items: items.collect::<Result<_>>()?, watch: rpm::databases() })
+    }
+
+    fn installed(&self, cx: &Cx) -> Result<Versions> {
+        rpm::installed(cx)
+    }
+
+    fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
+        let rolling = std::fs::read_to_string("/etc/os-release").is_ok_and(|release| {
+            ["opensuse-tumbleweed", "opensuse-slowroll"].iter().any(|id| release.contains(id))
+        });
+        let zypper = self.program(cx).as_root("upgrade zypper packages").arg("--non-interactive");
+        TRANSACTION.run(cx, &zypper.clone().arg("refresh"), progress)?.success()?;
+        let zypper = match order.goal {
+            Goal::UpgradeAll => zypper.arg(if rolling { "dist-upgrade" } else { "update" }),
+            Goal::Upgrade if rolling => {
+                return Err(Error::new(
+                    Code::NeedsYou,
+                    "a rolling release is upgraded whole or not at all",
+                ));
+            }
+            Goal::Upgrade => zypper.arg("update").args(order.names()),
+            Goal::Install | Goal::Restore => {
+                zypper.args(["install", "--oldpackage"]).args(order.specs("="))
+            }
+        };
+        let exit = TRANSACTION.run(cx, &zypper, progress)?;
+        if exit.code().is_some_and(|code| GOOD.contains(&code)) {
+            Ok(())
+        } else {
+            Err(exit.error())
+        }
+    }
+}
