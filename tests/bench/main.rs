@@ -11,6 +11,7 @@ mod race;
 #[path = "../e2e/support/mod.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
 mod support;
+mod term;
 mod updates;
 
 fn main() {
@@ -24,6 +25,7 @@ fn main() {
         ("repos", updates::repos),
         ("every-source", updates::every_source),
         ("watch", updates::watch),
+        ("term", term::run),
         ("mcp-start", mcp::start),
         ("mcp-call", mcp::call),
     ];

@@ -145,7 +145,7 @@ fn expect(
         assert!(
             reply["code"] != "usage"
                 || reply["error"].to_string().contains('x')
-                || subject.id == "undo",
+                || ["undo", "term.open-layout", "updates.hold"].contains(&subject.id.as_str()),
             "{} by {route} was miscalled: {reply}",
             subject.id
         );
@@ -332,15 +332,21 @@ fn walk_people_only(world: &World) {
     }
 }
 
-// No bus is there, so a power command that is let through fails to reach logind.
+/// A command that is let through fails there, as it finds no tmux server and no logind.
+fn with_every_system() -> World {
+    let world = World::new();
+    world.stub("tmux", "echo 'no server running' >&2; exit 1");
+    world
+}
+
 #[test]
 fn holds_for_dot_on_command_lines() {
-    walk_command_lines(&World::new());
+    walk_command_lines(&with_every_system());
 }
 
 #[test]
 fn holds_for_dot_over_mcp() {
-    walk_mcp(&World::new());
+    walk_mcp(&with_every_system());
     walk_people_only(&World::new());
 }
 

@@ -37,6 +37,7 @@ mod setup;
 mod shells;
 mod signals;
 mod status;
+mod term;
 mod toasts;
 mod undo;
 mod uv;

@@ -5,7 +5,10 @@ use std::process::ExitCode;
 use dot_tree::Tool;
 
 fn tool() -> Tool {
-    dot_tree::tool!("dot").mount(dot_updates::system()).mount(dot_power::system())
+    dot_tree::tool!("dot")
+        .mount(dot_updates::system())
+        .mount(dot_term::system())
+        .mount(dot_power::system())
 }
 
 fn main() -> ExitCode {

@@ -38,22 +38,15 @@ pub(crate) fn command() -> Command<()> {
 }
 
 fn open(cx: &Cx, _: Open) -> Result<Opened> {
-    let mut words = terminal(cx)?;
+    let words = terminal(cx)?;
     let opened = Opened { terminal: words[0].clone() };
-    // A bar that is a systemd service takes its whole control group down with it.
-    if std::env::var_os("INVOCATION_ID").is_some()
-        && cx.find("systemd-run").is_some()
-        && cx.program("systemd-run").args(["--user", "--scope", "true"]).read().is_ok()
-    {
-        words
-            .splice(..0, ["systemd-run", "--user", "--scope", "--collect", "--"].map(String::from));
-    }
     let remedy = cx.tool().commands().iter().find(|leaf| leaf.remedy).map(|leaf| leaf.path());
     let window = cx.program(&words[0]).args(&words[1..]).args(["/bin/sh", "-c", HOLD, "sh"]);
     window
         .arg(cx.tool().executable()?)
         .args(remedy.into_iter().flatten())
-        .open_window()
+        .hosting()
+        .detach()
         .map(|()| opened)
 }
 

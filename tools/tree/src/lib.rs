@@ -82,7 +82,7 @@ pub use page::{Block, Line, Page, Tone};
 pub use parallel::parallel;
 pub use params::{Param, Params, ValueType, usage_error};
 pub use period::Period;
-pub use process::{Exit, Program};
+pub use process::{Exit, Listener, Program};
 pub use status::{ANNOUNCE_COMMAND, Overview, Probe, Status};
 pub use store::{Filter, Json, RunRecord, RunState, Store, Tables};
 pub use system::{Branch, System, Tool};

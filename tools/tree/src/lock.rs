@@ -25,6 +25,16 @@ impl Lock {
         Lock::take_while(path, || !cancel.is_set())?.ok_or_else(crate::Error::interrupted)
     }
 
+    /// As [`Lock::wait_for`], but fails as `busy` at the `deadline`.
+    pub fn wait_until(path: &Path, cancel: &Cancel, deadline: Instant) -> Result<Lock> {
+        let lock = Lock::take_while(path, || !cancel.is_set() && Instant::now() < deadline)?;
+        cancel.checkpoint()?;
+        lock.ok_or_else(|| {
+            crate::Error::new(crate::Code::Busy, "busy: another call has it")
+                .hint("try again when that has finished")
+        })
+    }
+
     fn take_while(path: &Path, patient: impl Fn() -> bool) -> Result<Option<Lock>> {
         Dirs::create_parent(path)?;
         let what = format_args!("lock {}", path.display());

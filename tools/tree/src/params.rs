@@ -226,7 +226,8 @@ impl ValueType {
             ValueType::Integer => {
                 word.parse().ok().and_then(serde_json::Number::from_i128).map(Value::from)
             }
-            ValueType::Number => word.parse::<f64>().ok().map(Value::from),
+            ValueType::Number => (word.parse::<i64>().ok().map(Value::from))
+                .or_else(|| word.parse::<f64>().ok().map(Value::from)),
             ValueType::String => None,
         };
         typed.unwrap_or_else(|| word.into())

@@ -20,8 +20,6 @@ const GRACE: Duration = Duration::from_millis(300);
 pub(super) enum Tie {
     /// Its own session: it cannot open the terminal, and nothing that befalls us reaches it.
     Free,
-    /// As `Free`, for a program that may prompt in a window of its own.
-    Window,
     /// As `Free`, but it ends with us, since nobody would enforce its deadline.
     Mortal,
     /// Out of reach of Ctrl-C and hang-up, but in our session, where sudo's ticket is valid.
@@ -44,7 +42,7 @@ pub(super) fn tie(command: &mut Command, tie: Tie) {
     };
     match tie {
         // SAFETY: the closure makes only system calls, which are safe between fork and exec.
-        Tie::Free | Tie::Window | Tie::Mortal => unsafe { command.pre_exec(own_session) },
+        Tie::Free | Tie::Mortal => unsafe { command.pre_exec(own_session) },
         Tie::OwnGroup => command.process_group(0),
         Tie::Foreground => command,
     };

@@ -3,6 +3,7 @@
 mod capture;
 mod child;
 mod exit;
+mod listen;
 mod root;
 mod stream;
 mod terminal;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use crate::{Code, Context, Error, OrFail, Period, Progress, Result};
 use child::Tie;
 pub use exit::Exit;
+pub use listen::Listener;
 
 /// A program to run. Arguments are passed as they are, never through a shell.
 ///
@@ -34,6 +36,7 @@ pub struct Program<'a> {
     good_codes: &'static [i32],
     label: Option<String>,
     keeps_locale: bool,
+    hosts_person: bool,
     /// What it needs root for.
     root: Option<String>,
     /// What it needs the terminal for.
@@ -55,6 +58,7 @@ impl<'a> Program<'a> {
             good_codes: &[0],
             label: None,
             keeps_locale: false,
+            hosts_person: false,
             root: None,
             attended: None,
             limit: None,
@@ -104,6 +108,20 @@ impl<'a> Program<'a> {
         Program { keeps_locale: true, ..self }
     }
 
+    /// For a program that goes on to host the person's work, such as a terminal. It keeps their whole
+    /// environment, and is taken out of a systemd service that would take it down with it.
+    pub fn hosting(self) -> Self {
+        let (scope, context) = (["--user", "--scope", "--collect", "--quiet", "--"], self.context);
+        let in_service = std::env::var_os("INVOCATION_ID").is_some()
+            && context.program("systemd-run").args(scope).arg("true").read().is_ok();
+        let mut program = Program { hosts_person: true, label: Some(self.label()), ..self };
+        if in_service {
+            let name = std::mem::replace(&mut program.name, "systemd-run".into());
+            program.args.splice(..0, scope.map(OsString::from).into_iter().chain([name]));
+        }
+        program
+    }
+
     /// Runs it through sudo or doas unless we are root. `why` completes "needs root to …".
     /// Where nobody can give a password, it fails with [`Code::NeedsYou`].
     pub fn as_root(self, why: impl Into<String>) -> Self {
@@ -142,17 +160,8 @@ impl<'a> Program<'a> {
         self.detach_with(Stdio::null(), Stdio::null())
     }
 
-    /// As [`Program::detach`], for a window in which the person goes on: it keeps their whole environment.
-    pub fn open_window(self) -> Result<()> {
-        self.start_apart(Tie::Window, Stdio::null(), Stdio::null())
-    }
-
     pub(crate) fn detach_with(self, input: Stdio, output: Stdio) -> Result<()> {
-        self.start_apart(Tie::Free, input, output)
-    }
-
-    fn start_apart(self, tie: Tie, input: Stdio, output: Stdio) -> Result<()> {
-        let mut command = self.command(tie)?;
+        let mut command = self.command(Tie::Free)?;
         let mut child = command
             .stdin(input)
             .stdout(output)
@@ -229,8 +238,11 @@ impl<'a> Program<'a> {
         {
             command.env_remove(name);
         }
-        if ![Tie::Foreground, Tie::Window].contains(&tie) {
-            command.stdin(Stdio::null()).env_remove("SUDO_ASKPASS").env_remove("SSH_ASKPASS");
+        if tie != Tie::Foreground {
+            command.stdin(Stdio::null());
+        }
+        if tie != Tie::Foreground && !self.hosts_person {
+            command.env_remove("SUDO_ASKPASS").env_remove("SSH_ASKPASS");
             command.envs([
                 ("SSH_ASKPASS_REQUIRE", "never"),
                 ("GIT_ASKPASS", ""),
