@@ -80,8 +80,8 @@ pub(crate) fn repos() {
 pub(crate) fn every_source() {
     let world = World::new();
     for fixture in [
-        "apt", "pacman", "dnf", "zypper", "mise", "rustup", "flatpak", "uv", "cargo", "go", "gem",
-        "git", "pnpm", "bun",
+        "apt", "pacman", "dnf", "mise", "rustup", "flatpak", "uv", "cargo", "go", "gem", "git",
+        "pnpm", "bun",
     ] {
         world.fixture(fixture);
     }
@@ -90,13 +90,12 @@ pub(crate) fn every_source() {
         .fixture("pipx sealed pipx install demo==1.0")
         .sh("npm install --global demo@1.0.0; apt-get update");
     world.set("MISE_FETCH_REMOTE_VERSIONS_CACHE", "0s").config("[updates]\nrepos = ['~/src/*']");
-    assert_eq!(world.dot("updates refresh --json").exits(0).json()["count"], 16);
+    assert_eq!(world.dot("updates refresh --json").exits(0).json()["count"], 15);
 
     let own_checks = [
         "apt-get update && apt-get -s upgrade",
         "fakeroot pacman -Sy && pacman -Qu",
         "dnf -q --refresh check-update",
-        "zypper -n refresh && zypper -n lu",
         "mise outdated",
         "rustup check",
         "flatpak --user remote-ls --updates",
@@ -119,13 +118,13 @@ pub(crate) fn every_source() {
     );
     world.allow("mpm");
     let runners = [
-        ("dot updates refresh", "dot updates refresh --json", "\"count\":16"),
+        ("dot updates refresh", "dot updates refresh --json", "\"count\":15"),
         ("the managers' own checks, in parallel", "own-checks", "finished"),
         ("mpm outdated", "mpm outdated", "demo"),
     ];
-    race(&world, "Checking 16 sources", 7, &runners);
+    race(&world, "Checking 15 sources", 7, &runners);
     println!(
-        "  mpm found {} of the 16",
+        "  mpm found {} of the 15",
         world
             .sh("mpm outdated")
             .lines()

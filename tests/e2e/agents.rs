@@ -127,3 +127,15 @@ fn the_entry_names_the_stable_path_and_follows_a_move() {
     world.dot("agent uninstall").exits(0);
     assert!(!world.has("home/.cursor"));
 }
+
+#[test]
+fn agents_may_share_one_file_of_rules() {
+    let world = World::new();
+    world.write("home/rules", "mine\n").sh(
+        "mkdir .codex .gemini; ln -s ../rules .codex/AGENTS.md; ln -s ../rules .gemini/GEMINI.md",
+    );
+    world.dot("agent install codex gemini").exits(0);
+    assert_eq!(world.read("home/rules").matches("<!-- dot -->").count(), 1);
+    world.dot("agent uninstall").exits(0);
+    assert_eq!(world.read("home/rules"), "mine\n");
+}

@@ -149,3 +149,15 @@ fn a_step_clears_itself_and_a_rejected_one_returns_only_with_something_new() {
     world.write("home/demo", "b\nc").dot("up").exits(0);
     assert_eq!(states(&world)[1..], ["rejected", "open"]);
 }
+
+#[test_with::executable(npm, python3)]
+#[test]
+fn an_update_that_appears_during_the_approval_is_left() {
+    let world = World::with("npm");
+    world.dot("inbox propose updates.apply --reason x").exits(0);
+    // The approval's first check sees no `late`, and its second does.
+    let custom =
+        "[updates.custom.late]\ncheck = 'test ! -e seen || echo x; : >seen'\napply = ': >done'";
+    world.config(custom).dot("inbox approve 1 --yes").exits(0);
+    assert_eq!((world.has("home/done"), world.cached("npm")["pending"].take()), (false, json!([])));
+}

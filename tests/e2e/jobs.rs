@@ -143,3 +143,16 @@ fn history_says_who_made_each_call() {
     ];
     assert_has(world.dot("history").stdout, &expected);
 }
+
+#[test]
+fn another_job_waits_for_its_turn() {
+    let (world, _) = running();
+    let next =
+        world.custom("quick", "y", ": >quick").dot("up quick --detach --json").json()["job"].take();
+    assert_eq!(world.dot("jobs wait 2 --timeout 1 --json").json()["job"]["state"], "running");
+    world.write("home/go", "");
+    assert_eq!(
+        (&world.job(&next["id"])["state"], world.read("home/quick").as_str()),
+        (&json!("done"), "")
+    );
+}

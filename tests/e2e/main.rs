@@ -25,6 +25,7 @@ mod managers;
 mod mcp;
 mod mise;
 mod npm;
+mod own_builds;
 mod packaging;
 mod pacman;
 mod picker;

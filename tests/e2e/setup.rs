@@ -154,3 +154,26 @@ fn a_first_config_takes_over_from_topgrade_and_is_then_the_persons() {
     world.dot("setup --remove").exits(0);
     assert_eq!(world.read("home/.config/dot/config.toml"), "# mine");
 }
+
+#[test]
+fn what_the_person_rearranged_is_neither_hidden_nor_doubled() {
+    const WAYBAR: &str = "home/.config/waybar/config.jsonc";
+    const OMARCHY: &str = "home/.config/omarchy/shell.json";
+    let world = desktop();
+    for config in [r#"{"include":["base.json"]}"#, "[{},{}]"] {
+        let refused = world.write(WAYBAR, config).dot("setup waybar --json").exits(1);
+        assert_has(refused.stdout, &["among a bar's modules"]);
+        assert_eq!(world.read(WAYBAR), config);
+    }
+    world
+        .write(WAYBAR, r#"{"modules-left":["custom/dot"]}"#)
+        .dot("setup waybar omarchy config")
+        .exits(0);
+    assert!(!world.read(WAYBAR).contains("modules-right"));
+
+    let edited = r#"{"bar":{"layout":{"right":[{"id":"dot","interval":77}]}}}"#;
+    world.write(OMARCHY, edited).dot("setup omarchy").exits(1);
+    assert_eq!(world.read(OMARCHY), edited);
+    let kept = world.config("# mine").dot("setup --remove config").exits(0);
+    assert_has(kept.stdout, &["kept", "which you have edited"]);
+}

@@ -23,6 +23,12 @@ pub struct Call {
     pub force: bool,
     /// If the command is long, only start a job for it.
     pub detach: bool,
+    /// Wait for a running change to end, where others would fail as busy.
+    #[serde(default)]
+    pub queue: bool,
+    /// The [lines](crate::plan_line) of a plan that was approved. No other item is changed.
+    #[serde(default)]
+    pub approved: Option<Vec<String>>,
     #[serde(skip)]
     pub cancel: Cancel,
 }

@@ -64,6 +64,7 @@ mod system;
 pub use call::{Call, Cancel, Consent, Origin};
 pub use change::{
     Change, Progress, Record, Report, ReportItem, Scope, Step, StepReport, StepState, Task,
+    plan_line,
 };
 pub use command::{Access, Command, Kind as CommandKind, Leaf};
 pub use config::{Config, Invalid, Settings};

@@ -102,7 +102,9 @@ impl Change<Config> for Apply {
             _ if steps.is_empty() => {
                 format!("No source of updates is in use; see `{tool} updates sources`")
             }
-            _ if self.security => "No update is marked as a security fix".to_owned(),
+            _ if self.security => {
+                "No update is marked as a security fix; only apt and dnf mark them".to_owned()
+            }
             0 if self.targets.is_empty() => "Everything is up to date".to_owned(),
             0 => format!("{}: up to date", self.targets.join(", ")),
             count => {

@@ -41,6 +41,11 @@ fn leading_numbers(version: &str) -> Option<(u64, Option<u64>)> {
     Some((numbers.next()?.parse().ok()?, numbers.next().and_then(|minor| minor.parse().ok())))
 }
 
+/// Something installed whose latest version cannot be found out.
+pub(crate) fn unchecked(group: &str, name: &str, why: &str) -> Item {
+    Item { kind: dot_tree::Kind::Unchecked, reason: Some(why.to_owned()), ..Item::new(group, name) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::is_major;

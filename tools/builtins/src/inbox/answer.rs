@@ -98,8 +98,8 @@ pub(super) fn approve(cx: &Cx, decision: Decision, origin: Origin) -> Result<App
         .hint(format!("run `{line}` yourself")));
     }
     let mut decision = claim(cx, decision, State::Approved)?;
-    let answer =
-        cx.forward(Call { origin, consent: Consent { yes: true, power: true }, ..decision.call() });
+    let (consent, approved) = (Consent { yes: true, power: true }, Some(plan));
+    let answer = cx.forward(Call { origin, consent, approved, ..decision.call() });
 
     // Where none of it could be done yet, the person can answer again.
     let untouched = match &answer {

@@ -68,12 +68,14 @@ pub(super) enum State {
     Cleared,
 }
 
-/// Every decision that is open or still has a message, and the last few others, oldest first.
+/// Every decision that is open, still has a message or is a rejected step, and the last few others, oldest first.
 pub(super) fn recent(cx: &Context<'_>) -> Result<Vec<Decision>> {
-    let query = "SELECT * FROM decisions WHERE state = ? OR message NOT NULL OR id > (SELECT max(id) - ? FROM decisions) ORDER BY id";
+    let query = "SELECT * FROM decisions WHERE state = ? OR (state = ? AND step NOT NULL) OR message NOT NULL OR id > (SELECT max(id) - ? FROM decisions) ORDER BY id";
     cx.store().read(&TABLES, |db| {
         db.prepare(query)?
-            .query_map((Json(State::Open), SETTLED_LISTED), |row| read(cx, row))?
+            .query_map((Json(State::Open), Json(State::Rejected), SETTLED_LISTED), |row| {
+                read(cx, row)
+            })?
             .collect()
     })
 }
@@ -192,8 +194,13 @@ impl Decision {
     }
 
     pub(super) fn plan_in_brief(&self) -> impl Iterator<Item = String> {
-        let more = (self.plan.len() > PLAN_LINES_SHOWN)
-            .then(|| format!("and {} more", self.plan.len() - PLAN_LINES_SHOWN));
+        let more = (self.plan.len() > PLAN_LINES_SHOWN).then(|| {
+            format!(
+                "and {} more; `{} --check` lists them all",
+                self.plan.len() - PLAN_LINES_SHOWN,
+                self.line
+            )
+        });
         self.plan.iter().take(PLAN_LINES_SHOWN).cloned().chain(more)
     }
 }

@@ -1,6 +1,6 @@
 //! What a call would do, as lines that can be shown now and compared later.
 
-use dot_tree::{Call, Context, Item, Report, ReportItem, Result, State, StepReport};
+use dot_tree::{Call, Context, Item, Report, ReportItem, Result, State, StepReport, plan_line};
 
 use super::decision::Decision;
 
@@ -53,7 +53,7 @@ fn lines(step: &StepReport, items: &[ReportItem]) -> Vec<String> {
     if items.is_empty() {
         return vec![unseen(&step.title)];
     }
-    items.iter().map(|item| Item { name: item.id.clone(), ..item.item() }.label()).collect()
+    items.iter().map(|item| plan_line(&item.item())).collect()
 }
 
 fn unseen(title: &str) -> String {

@@ -78,10 +78,12 @@ impl Content {
                     .iter()
                     .try_fold(&root, |inner, key| inner.get(key))
                     .and_then(Value::as_array);
-                if items.is_some_and(|items| items.contains(value)) {
-                    Found::Same
-                } else {
-                    Found::Absent
+                let has_same_id =
+                    |item: &Value| value.get("id").is_some_and(|id| item["id"] == *id);
+                match items {
+                    Some(items) if items.contains(value) => Found::Same,
+                    Some(items) if items.iter().any(has_same_id) => Found::Different,
+                    _ => Found::Absent,
                 }
             }
             Content::TomlTable { path, value } => compare(parse_toml(text)?, path, value),

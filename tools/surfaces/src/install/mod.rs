@@ -153,6 +153,10 @@ pub(crate) fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> 
 }
 
 fn put_in(cx: &Cx, owner: &str, piece: &Piece) -> Result<()> {
+    // An earlier step may have reached the same file through a link.
+    if piece.look(cx)? == Found::Same {
+        return Ok(());
+    }
     let before = piece.read(cx)?;
     let text = before.as_deref().unwrap_or(piece.content.empty_file());
     let insertion = piece.content.insertion(text).map_err(|why| piece.left_alone(cx, &why))?;
@@ -216,6 +220,13 @@ impl Edit {
             (None, Found::Absent, _) => return Ok(Some(Item { kind: Kind::Removal, ..item })),
             (None, Found::Same, _) => Item { kind: Kind::Removal, ..item },
             (Some(_), Found::Absent, _) | (Some(_), Found::Different, Some(Found::Same)) => item,
+            // The person has made it their own, so it is only forgotten.
+            (None, Found::Different, _) if matches!(piece.content, Content::Whole(_)) => {
+                return Ok(Some(Item::new(
+                    group,
+                    format!("kept {}, which you have edited", item.name),
+                )));
+            }
             (_, Found::Different, Some(_)) => {
                 return Err(piece.left_alone(cx, "it has been edited since it was added"));
             }

@@ -60,7 +60,25 @@ pub(super) fn waybar(cx: &Cx) -> Result<Vec<Piece>> {
         format!("custom/{}", cx.tool().name),
         module(cx, json::parse(widgets::WAYBAR).map_err(Error::failed)?["custom/dot"].take())?,
     );
-    let listed = Content::JsonItem { path: keys(["modules-right"]), value: json!(name) };
+    let config = std::fs::read_to_string(&file)
+        .ok()
+        .and_then(|text| json::parse(&text).ok())
+        .unwrap_or_default();
+    let lists_it =
+        |side: &&str| config[side].as_array().is_some_and(|list| list.contains(&json!(name)));
+    let side =
+        ["modules-left", "modules-center"].into_iter().find(lists_it).unwrap_or("modules-right");
+    // A list here would hide the one in an included file.
+    if config.is_array() || (config.get("include").is_some() && config.get(side).is_none()) {
+        let why = format!(
+            "left {} alone: it has several bars, or includes its modules",
+            cx.dirs().short(&file)
+        );
+        return Err(Error::new(Code::NeedsYou, why).hint(format!(
+            "by hand, list \"{name}\" among a bar's modules, and define it as {value}"
+        )));
+    }
+    let listed = Content::JsonItem { path: keys([side]), value: json!(name) };
     Ok(vec![
         Piece { file: file.clone(), content: Content::JsonKey { path: vec![name], value } },
         Piece { file, content: listed },

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use dot_status::text::counted;
 
-use super::{Change, Step};
+use super::{Change, Scope, Step};
 use crate::door::Pass;
-use crate::{Code, Context, Cx, Error, Offer, Pick, Result};
+use crate::{Code, Context, Cx, Error, Item, Offer, Pick, Result};
 
 /// One pick for each step. `before_asking` is called if the person is about to be asked.
 pub(super) fn ask<W>(
@@ -15,8 +15,14 @@ pub(super) fn ask<W>(
     steps: &[Step<W>],
     before_asking: &mut dyn FnMut(),
 ) -> Result<Vec<Pick>> {
-    let by_default =
-        |step: &Step<W>| if step.runs_by_default() { Pick::All } else { Pick::Nothing };
+    let by_default = |step: &Step<W>| match &context.call().approved {
+        _ if !step.runs_by_default() => Pick::Nothing,
+        Some(lines) if step.scope != Scope::Unchecked => {
+            let approved = step.items().filter(|item| lines.contains(&plan_line(item)));
+            Pick::Items(approved.map(|item| item.id.clone()).collect())
+        }
+        _ => Pick::All,
+    };
     let offered: Vec<&Step<W>> = steps.iter().filter(|step| step.has_work()).collect();
     let person = context.session.frontend.person().filter(|_| {
         offered.iter().any(|step| step.runs_by_default()) && !context.call().consent.yes
@@ -52,6 +58,12 @@ pub(super) fn ask<W>(
         context.confirm(pass, &format!("Go ahead with {}?", running.join("; ")))?;
     }
     Ok(steps.iter().map(by_default).collect())
+}
+
+/// An item as a line of a plan, which can be shown now and compared later.
+pub fn plan_line(item: &Item) -> String {
+    let Item { id, from, to, kind, security, major, .. } = item.clone();
+    Item { name: id, from, to, kind, security, major, ..Item::default() }.label()
 }
 
 fn offer<W>(step: &Step<W>) -> Offer<'_> {

@@ -9,10 +9,12 @@ mod step;
 mod undo;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use choose::plan_line;
 pub use progress::Progress;
 pub use report::{Report, ReportItem, StepReport, StepState};
 pub use step::{Scope, Step, Task};
@@ -173,7 +175,13 @@ impl Context<'_> {
 
     fn lock_system(&self) -> Result<Lock> {
         let path = self.change_lock();
-        let lock = Lock::try_take(&path)?.ok_or_else(|| busy(&Lock::holder(&path)))?;
+        let lock = loop {
+            match Lock::try_take(&path)? {
+                Some(lock) => break lock,
+                None if self.call().queue => self.cancel().sleep(Duration::from_millis(50))?,
+                None => return Err(busy(&Lock::holder(&path))),
+            }
+        };
         Ok(lock.sign(&format!(
             "`{}` ({}, pid {})",
             self.command_line(),

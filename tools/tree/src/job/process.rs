@@ -22,7 +22,8 @@ const JOBS_KEPT: i64 = 50;
 
 /// Starts a job for the call, or joins the one that is already running it.
 pub(crate) fn start(context: Context<'_>, pass: Pass) -> Result<JobAnswer> {
-    let (dirs, mut call) = (context.dirs(), Call { detach: false, ..context.call().clone() });
+    let (dirs, mut call) =
+        (context.dirs(), Call { detach: false, queue: true, ..context.call().clone() });
     call.consent.yes |= pass == Pass::Confirm;
     let (line, fingerprint) = (context.command_line(), fingerprint(&call));
 

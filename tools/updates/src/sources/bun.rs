@@ -35,6 +35,8 @@ impl Manager for Bun {
         Ok(Findings {
             items: rows
                 .iter()
+                // An alias would be installed again under the wrong name.
+                .filter(|[name, _, _]| !name.contains("@npm:"))
                 .filter_map(|[name, old, new]| version::semantic_update(ID, name, old, new))
                 .collect(),
             watch,

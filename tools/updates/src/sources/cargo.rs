@@ -35,7 +35,7 @@ impl Manager for Cargo {
     /// cargo has no check of its own. Pretending to add the crates to an empty package asks the
     /// registry with cargo's own mirrors and logins, and passes over releases that need a newer Rust.
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
-        let (installs, mut findings) =
+        let (mut installs, mut findings) =
             (installs(cx)?, Findings { items: Vec::new(), watch: vec![record(cx)] });
         if installs.is_empty() {
             return Ok(findings);
@@ -60,7 +60,22 @@ impl Manager for Cargo {
             .env("CARGO_NET_RETRY", "0")
             .env("CARGO_TERM_QUIET", "false")
             .args(["add", "--dry-run", "--color=never", "--manifest-path"]);
-        let exit = add.arg(folder.join("Cargo.toml")).args(installs.keys()).read()?;
+        let add = add.arg(folder.join("Cargo.toml")).accept(&[0, 101]);
+        // cargo gives up at a crate that has no release left, so that one is taken out.
+        let exit = loop {
+            let exit = add.clone().args(installs.keys()).read()?;
+            if exit.code() == Some(0) {
+                break exit;
+            }
+            let is_gone =
+                |name: &&String| exit.stderr.contains(&format!("`{name}` could not be found"));
+            let gone = installs.keys().find(is_gone).cloned().ok_or_else(|| exit.error())?;
+            installs.remove(&gone);
+            findings.items.push(version::unchecked(ID, &gone, "not in the registry"));
+            if installs.is_empty() {
+                return Ok(findings);
+            }
+        };
         for (name, install) in &installs {
             let latest = exit.stderr.lines().find_map(|line| {
                 line.trim().strip_prefix(&format!("Adding {name} v"))?.split(' ').next()
@@ -102,8 +117,15 @@ impl Manager for Cargo {
 }
 
 fn record(cx: &Cx) -> PathBuf {
-    let root = cx.variable("CARGO_INSTALL_ROOT").or_else(|| cx.variable("CARGO_HOME"));
-    root.map_or_else(|| cx.dirs().home.join(".cargo"), PathBuf::from).join(".crates2.json")
+    let home =
+        cx.variable("CARGO_HOME").map_or_else(|| cx.dirs().home.join(".cargo"), PathBuf::from);
+    let configured = || {
+        let config: toml::Table =
+            std::fs::read_to_string(home.join("config.toml")).ok()?.parse().ok()?;
+        Some(home.parent()?.join(config.get("install")?.get("root")?.as_str()?))
+    };
+    let root = cx.variable("CARGO_INSTALL_ROOT").map(PathBuf::from).or_else(configured);
+    root.unwrap_or(home).join(".crates2.json")
 }
 
 /// The crates from crates.io. One from a path or from git would be replaced by its namesake.

@@ -49,23 +49,8 @@ impl Manager for Flatpak {
                     continue;
                 };
                 let item = version::update(ID, &old.name, &old.version, &label(new, commit));
-                let masks = masks.lines().filter_map(|mask| {
-                    glob::Pattern::new(&format!(
-                        "{}*",
-                        mask.trim()
-                            .trim_start_matches("app/")
-                            .trim_start_matches("runtime/")
-                            .replace("//", "/*/")
-                    ))
-                    .ok()
-                });
-                findings.items.push(
-                    if masks.into_iter().any(|mask| mask.as_str() != "*" && mask.matches(path)) {
-                        item.hold("masked in flatpak")
-                    } else {
-                        item
-                    },
-                );
+                let masked = masks.lines().any(|mask| is_masked(path, mask));
+                findings.items.push(if masked { item.hold("masked in flatpak") } else { item });
             }
         }
         let user = cx
@@ -98,6 +83,15 @@ impl Manager for Flatpak {
             flatpak.stream(progress).map(drop)
         })
     }
+}
+
+/// A mask is `ID[/ARCHITECTURE[/BRANCH]]`, where a part that is left out or empty matches any.
+fn is_masked(path: &str, mask: &str) -> bool {
+    let mask = mask.trim().trim_start_matches("app/").trim_start_matches("runtime/");
+    let matches = |(pattern, part): (&str, &str)| {
+        pattern.is_empty() || glob::Pattern::new(pattern).is_ok_and(|glob| glob.matches(part))
+    };
+    !mask.is_empty() && mask.split('/').zip(path.split('/')).all(matches)
 }
 
 fn unattended<'a>(cx: &Cx<'a>, command: &str) -> Program<'a> {

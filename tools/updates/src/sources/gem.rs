@@ -1,16 +1,19 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use dot_tree::{Findings, Kind, Result, files};
+use dot_tree::{Code, Error, Findings, Kind, Program, Result, files};
 use regex_lite::Regex;
 
 use crate::manager::{Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
-use crate::{Cx, parse, version};
+use crate::{Cx, config, parse, version};
 
 const ID: &str = "gem";
 
 pub(super) struct Gem;
+
+/// The version and the home of each gem, by name.
+type Gems = BTreeMap<String, (String, PathBuf)>;
 
 impl Manager for Gem {
     const ABOUT: About = About::new(ID, "Ruby gems", Stage::Rest);
@@ -26,13 +29,26 @@ impl Manager for Gem {
         let sources = self.program(cx).args(["sources", "--update"]).read()?;
         parse::expect_no("ERROR", &sources)?;
         let (exit, mut findings) = (self.program(cx).arg("outdated").read()?, Findings::default());
-        for [name, old, new] in parse::rows(&exit, r"^(\S+) \((\S+) < (\S+)\)$", None)? {
+        let mut rows = parse::rows(&exit, r"^(\S+) \((\S+) < (\S+)\)$", None)?;
+        rows.retain(|[name, _, _]| gems.contains_key(*name));
+        if rows.is_empty() {
+            return Ok(findings);
+        }
+        let list = self.program(cx).args(["list", "--remote", "--all", "--exact"]);
+        let published = list.args(rows.iter().map(|[name, _, _]| name)).read()?.stdout;
+        for [name, old, new] in rows {
             let Some((_, home)) = gems.get(name) else { continue };
             let item = version::update(ID, name, old, new);
-            findings.items.push(if files::is_writable(home) {
-                item
-            } else {
+            let releases =
+                published.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(" ("));
+            let is_published = releases
+                .is_some_and(|list| list.split([',', ' ', ')']).any(|release| release == old));
+            findings.items.push(if !files::is_writable(home) {
                 item.hold("installed where only root can write")
+            } else if !is_published {
+                item.hold("no source has this release, so it may be your own build")
+            } else {
+                item
             });
             findings.watch.push(home.join("specifications"));
         }
@@ -57,10 +73,11 @@ impl Manager for Gem {
                     .args([command, &item.name])
                     .args(elsewhere.then_some("--user-install"))
             };
-            gem("install")
+            let install = gem("install")
                 .args(["--no-document", "--conservative"])
-                .args(item.to.iter().map(|to| format!("--version={to}")))
-                .stream(progress)?;
+                .args(item.to.iter().map(|to| format!("--version={to}")));
+            spare_holds(cx, &gems, &item.name, &install)?;
+            install.stream(progress)?;
             // Versions stay side by side, and the newest is the one that runs.
             if let Some(newer) = item.from.as_ref().filter(|_| item.kind == Kind::Downgrade) {
                 gem("uninstall")
@@ -72,14 +89,41 @@ impl Manager for Gem {
     }
 }
 
+/// Fails if `install` would bring a newer release of a held gem with it.
+fn spare_holds(cx: &Cx, gems: &Gems, name: &str, install: &Program) -> Result<()> {
+    if cx.config.holds(ID).next().is_none() {
+        return Ok(());
+    }
+    let plan = install.clone().arg("--explain").read()?.stdout;
+    for (held, (installed, _)) in gems {
+        let is_newer = |line: &str| {
+            let release = line
+                .trim()
+                .strip_prefix(&format!("{held}-"))
+                .and_then(|rest| rest.split('-').next());
+            release.is_some_and(|release| {
+                release.starts_with(char::is_numeric)
+                    && version::numbers(release) > version::numbers(installed)
+            })
+        };
+        if cx.config.holds(ID).any(|hold| config::same(hold, held)) && plan.lines().any(is_newer) {
+            return Err(Error::new(
+                Code::NeedsYou,
+                format!("{name} needs a newer {held}, which is held"),
+            )
+            .hint(format!("hold {ID}:{name} too, or unhold {ID}:{held}")));
+        }
+    }
+    Ok(())
+}
+
 impl Gem {
     /// The newest version of each gem that came from `gem install`, and where it is. The gems of Ruby
     /// itself and of the distribution are not ours.
-    fn gems(&self, cx: &Cx) -> Result<BTreeMap<String, (String, PathBuf)>> {
+    fn gems(&self, cx: &Cx) -> Result<Gems> {
         let exit = self.program(cx).args(["environment", "gempath"]).read()?;
         let [path] = parse::rows(&exit, "^(/.*)$", None)?.pop().ok_or_else(|| exit.nonsense(""))?;
-        let spec =
-            Regex::new(r"^(.+?)-(\d[^-]*)(?:-.+)?\.gemspec$").map_err(dot_tree::Error::failed)?;
+        let spec = Regex::new(r"^(.+?)-(\d[^-]*)(?:-.+)?\.gemspec$").map_err(Error::failed)?;
         let mut found = Vec::new();
         for home in std::env::split_paths(path).filter(|home| {
             !["/usr/lib", "/usr/lib64", "/usr/share"].iter().any(|system| home.starts_with(system))

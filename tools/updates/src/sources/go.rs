@@ -21,6 +21,20 @@ struct Binary {
     package: String,
     module: String,
     version: String,
+    /// Its `-tags=…`, if it was built with any.
+    tags: Option<String>,
+}
+
+impl Binary {
+    /// False for a renamed copy, whose update would be written over some other file.
+    fn has_its_own_name(&self) -> bool {
+        let is_major = |part: &&str| {
+            part.strip_prefix('v').is_some_and(|n| n.parse().is_ok_and(|n: u32| n >= 2))
+        };
+        let mut parts = self.package.rsplit('/').peekable();
+        parts.next_if(is_major);
+        parts.next().is_some_and(|name| self.file.ends_with(name))
+    }
 }
 
 #[derive(Deserialize)]
@@ -49,10 +63,18 @@ impl Manager for Go {
                 &self.latest(cx, binary)?.version,
             ))
         };
-        let items = parallel(&binaries, MODULES_AT_ONCE, check)
-            .into_iter()
-            .filter_map(Result::transpose)
-            .collect::<Result<_>>()?;
+        let answers: Vec<Result<Option<Item>>> = parallel(&binaries, MODULES_AT_ONCE, check);
+        // Where other modules answer, the proxy is alive, and one that is gone must not stop them.
+        let alive = answers.iter().any(Result::is_ok);
+        let mut items = Vec::new();
+        for (binary, answer) in binaries.iter().zip(answers) {
+            items.extend(match answer {
+                Err(error) if alive => {
+                    Some(version::unchecked(ID, &binary.package, &error.message))
+                }
+                answer => answer?,
+            });
+        }
         Ok(Findings { items, watch: binaries.into_iter().map(|binary| binary.file).collect() })
     }
 
@@ -72,11 +94,13 @@ impl Manager for Go {
     }
 
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
+        let binaries = self.binaries(cx)?;
         order.run_each(cx, progress, |item| {
-            self.program(cx).args([
-                "install",
-                &format!("{}@{}", item.name, item.to.as_deref().unwrap_or("latest")),
-            ])
+            let old = binaries.iter().find(|binary| binary.package == item.name);
+            self.program(cx)
+                .arg("install")
+                .args(old.and_then(|old| old.tags.as_ref()))
+                .arg(format!("{}@{}", item.name, item.to.as_deref().unwrap_or("latest")))
         })
     }
 }
@@ -123,10 +147,13 @@ impl Go {
                 (["", "build", setting], Some(binary)) if setting.starts_with("vcs=") => {
                     "(devel)".clone_into(&mut binary.version)
                 }
+                (["", "build", setting], Some(binary)) if setting.starts_with("-tags=") => {
+                    binary.tags = Some((*setting).to_owned())
+                }
                 _ => {}
             }
         }
-        binaries.retain(|binary| !binary.module.is_empty());
+        binaries.retain(|binary| !binary.module.is_empty() && binary.has_its_own_name());
         Ok(binaries)
     }
 }

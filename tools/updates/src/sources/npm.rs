@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Error, Exit, Findings, Item, Kind, Program, Result};
+use dot_tree::{Error, Exit, Findings, Item, Program, Result};
 use jiff::Timestamp;
 use rustix::fs::Access;
 use semver::Version;
@@ -182,11 +182,7 @@ fn unknown_to_registry(cx: &Cx, exit: &Exit) -> Result<Vec<Item>> {
         return Ok(Vec::new());
     }
     let modules = PathBuf::from(npm(cx).arg("root").read()?.stdout.trim_end_matches('\n'));
-    let unchecked = |name| Item {
-        kind: Kind::Unchecked,
-        reason: Some("not in the registry".to_owned()),
-        ..Item::new(ID, name)
-    };
+    let unchecked = |name: String| version::unchecked(ID, &name, "not in the registry");
     Ok(names.into_iter().filter(|name| !modules.join(name).is_symlink()).map(unchecked).collect())
 }
 

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use dot_tree::{Findings, Item, Result, parallel};
+use dot_tree::{Findings, Item, Result, parallel, quote};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -25,7 +25,33 @@ struct Main {
     pinned: bool,
     #[serde(default)]
     suffix: String,
+    #[serde(default)]
+    pip_args: Vec<String>,
     app_paths: Vec<BTreeMap<String, PathBuf>>,
+}
+
+impl Main {
+    /// Those of its `pip_args` that say where it comes from. `pip list` refuses most others.
+    fn index_options(&self) -> Vec<&String> {
+        const OPTIONS: [&str; 8] = [
+            "--index-url",
+            "-i",
+            "--extra-index-url",
+            "--no-index",
+            "--find-links",
+            "-f",
+            "--trusted-host",
+            "--pre",
+        ];
+        let mut wanted = false;
+        let keep = |word: &&String| {
+            if word.starts_with('-') {
+                wanted = OPTIONS.iter().any(|option| word.split('=').next() == Some(option));
+            }
+            wanted
+        };
+        self.pip_args.iter().filter(keep).collect()
+    }
 }
 
 #[derive(Deserialize)]
@@ -46,7 +72,10 @@ impl Manager for Pipx {
         venvs.retain(|(_, main)| !main.package_or_url.contains(['/', '@']));
         let check = |(name, main): &(String, Main)| -> Result<Option<Item>> {
             let pip = self.program(cx).env("PIP_RETRIES", "1").env("UV_HTTP_RETRIES", "1");
-            let exit = pip.args(["runpip", name, "list", "--outdated", "--format=json"]).read()?;
+            let exit = pip
+                .args(["runpip", name, "list", "--outdated", "--format=json"])
+                .args(main.index_options())
+                .read()?;
             // pip takes a dead index for one with nothing new.
             parse::expect_no("Retrying", &exit)?;
             let newer = exit
@@ -83,9 +112,11 @@ impl Manager for Pipx {
                     .next()
                     .unwrap_or(&main.package)
                     .to_owned();
+                let pip_args: Vec<String> = main.pip_args.iter().map(|word| quote(word)).collect();
                 self.program(cx).args([
                     "install",
                     "--force",
+                    &format!("--pip-args={}", pip_args.join(" ")),
                     &format!("--suffix={}", main.suffix),
                     &spec(&Item { name, ..item.clone() }, "=="),
                 ])

@@ -30,6 +30,8 @@ struct Project {
 
 #[derive(Deserialize)]
 struct Package {
+    /// Its name in the registry.
+    from: Option<String>,
     version: String,
 }
 
@@ -55,17 +57,23 @@ impl Manager for Pnpm {
             return Err(Error::failed(why));
         }
         let found: BTreeMap<String, Outdated> = exit.json()?;
-        let items: Vec<Item> = found
+        let mut items: Vec<Item> = found
             .iter()
             .filter_map(|(name, package)| {
                 version::semantic_update(ID, name, &package.current, &package.latest)
             })
             .collect();
-        let watch = if items.is_empty() {
-            Vec::new()
-        } else {
-            self.projects(cx)?.into_iter().map(|project| project.path).collect()
-        };
+        let projects = if items.is_empty() { Vec::new() } else { self.projects(cx)? };
+        // An alias is listed under its target's name, which would be installed beside it.
+        items.retain(|item| {
+            let mut packages =
+                projects.iter().filter_map(|project| project.dependencies.get(&item.name));
+            packages.any(|package| {
+                Some(&package.version) == item.from.as_ref()
+                    && package.from.as_ref().is_none_or(|from| *from == item.name)
+            })
+        });
+        let watch = projects.into_iter().map(|project| project.path).collect();
         Ok(Findings { items, watch })
     }
 
