@@ -106,7 +106,7 @@ fn what_others_have_added_or_edited_since_is_kept() {
     );
 
     assert_has(world.dot("agent install").exits(0).stdout, &["has been edited"]);
-    assert_has(world.dot("agent uninstall").exits(0).stdout, &["has been edited"]);
+    assert_has(world.dot("agent uninstall").exits(0).stdout, &["which you have edited"]);
     assert_eq!(json_at(&world, CURSOR), json!({"mcpServers": {"other": {"command": "x"}}}));
     assert_eq!(world.sh("cat .cursor/skills/*/* .codex/config.toml"), "my own words[other]\na = 1");
 }

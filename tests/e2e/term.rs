@@ -100,7 +100,7 @@ fn run_in_zsh() {
 #[test_with::executable(tmux, fish)]
 #[test]
 fn run_in_fish() {
-    runs_commands_in("fish", "set -g KEPT yes; true");
+    runs_commands_in("fish", "set -g KEPT yes");
 }
 
 #[test]

@@ -49,13 +49,13 @@ impl Change<Config> for Do {
 
     fn apply(cx: &Cx, step: &Step<Self::Work>, progress: &Progress<Self::Undo>) -> Result<()> {
         let Task { item, work: ((name, script, ran), time), .. } = &step.tasks[0];
-        progress.record([(item.id.clone(), (*ran, *time))])?;
         if time >= ran {
             cx.program("/bin/sh")
                 .args(["-c", script])
                 .interruptible(Period::minutes(60).0)
                 .stream(progress)?;
         }
+        progress.record([(item.id.clone(), (*ran, *time))])?;
         cx.store().execute(&TABLES, "UPDATE chores SET ran = ? WHERE name = ?", (time, name))?;
         progress.changed([item.clone()]);
         Ok(())

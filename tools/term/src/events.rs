@@ -59,11 +59,17 @@ impl<'a> Events<'a> {
                 Ok(_) if self.last_pulse.elapsed() < PULSE => {}
                 Ok(_) => match self.tab.again(self.cx)? {
                     Some(tab) if !tab.dead => self.last_pulse = Instant::now(),
-                    gone => return Ok(Event::Dead(gone.and_then(|tab| tab.pane.exit_code))),
+                    _ => return Ok(Event::Dead(self.exit_code()?)),
                 },
             }
         }
         Ok(Event::Time)
+    }
+
+    /// tmux can miss the signal of a shell's end. The end of any other child makes it look again.
+    fn exit_code(&self) -> Result<Option<i32>> {
+        tmux::program(self.cx).args(["run-shell", "true"]).accept(&[]).read()?;
+        Ok(self.tab.again(self.cx)?.and_then(|tab| tab.pane.exit_code))
     }
 }
 
