@@ -77,12 +77,14 @@ pub(crate) fn repos() {
     }
 }
 
+const FIXTURES: [&str; 13] = [
+    "apt", "pacman", "dnf", "mise", "rustup", "flatpak", "uv", "cargo", "go", "gem", "git", "pnpm",
+    "bun",
+];
+
 pub(crate) fn every_source() {
     let world = World::new();
-    for fixture in [
-        "apt", "pacman", "dnf", "mise", "rustup", "flatpak", "uv", "cargo", "go", "gem", "git",
-        "pnpm", "bun",
-    ] {
+    for fixture in FIXTURES {
         world.fixture(fixture);
     }
     world
@@ -116,27 +118,28 @@ pub(crate) fn every_source() {
             own_checks.map(|check| format!("({check}) >/dev/null 2>&1 &\n")).concat()
         ),
     );
-    world.allow("mpm");
-    let runners = [
-        ("dot updates refresh", "dot updates refresh --json", "\"count\":15"),
-        ("the managers' own checks, in parallel", "own-checks", "finished"),
-        ("mpm outdated", "mpm outdated", "demo"),
-    ];
+    let ours = ("dot updates refresh", "dot updates refresh --json", "\"count\"");
+    let runners = [ours, ("the managers' own checks, in parallel", "own-checks", "finished")];
     race(&world, "Checking 15 sources", 7, &runners);
-    println!(
-        "  mpm found {} of the 15",
-        world
-            .sh("mpm outdated")
-            .lines()
-            .filter(|line| line.to_lowercase().contains("demo"))
-            .count()
+
+    // Each peer is raced on the sources that it can handle here.
+    let found = world.allow("mpm").sh("mpm outdated | grep │").replace("uvx", "uv");
+    let mut shared: Vec<&str> = [&FIXTURES[..], &["npm", "pipx"]].concat();
+    shared.retain(|id| found.split_whitespace().any(|word| word == *id));
+    world.config(&format!("[updates]\nonly = {shared:?}"));
+    let mpm = format!("mpm --{} outdated", shared.join(" --").replace("--uv", "--uvx"));
+    race(
+        &world,
+        &format!("Checking {}", shared.join(", ")),
+        7,
+        &[ours, ("mpm outdated", &mpm, "demo")],
     );
 
-    // topgrade runs one system manager, and has no Go or cargo step without helpers of its own.
     let (ours, theirs) = (
-        "['apt', 'mise', 'rustup', 'flatpak', 'npm', 'pnpm', 'uv', 'pipx', 'gem', 'repos']",
-        "system mise rustup flatpak node pnpm uv pipx gem git_repos",
+        "['apt', 'flatpak', 'npm', 'uv', 'pipx', 'repos']",
+        "system flatpak node uv pipx git_repos",
     );
+    world.config("[updates]\nrepos = ['~/src/*']");
     world.sh("dot up");
     world.allow("topgrade").config(&format!("[updates]\nrepos = ['~/src/*']\nonly = {ours}"));
     world
@@ -148,7 +151,7 @@ pub(crate) fn every_source() {
         ("dot up", "dot up", "Everything is up to date"),
         ("topgrade", &topgrade, "System update: OK"),
     ];
-    race(&world, "A run with nothing to do, on 10 sources", 5, &runners);
+    race(&world, "A run with nothing to do, on 6 sources", 5, &runners);
     println!(
         "  {}",
         world.sh(&format!("{topgrade} 2>&1 | grep -E ': (OK|FAILED|SKIPPED)' | tr '\\n' ' '"))

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::env::consts::{ARCH, OS};
 use std::path::PathBuf;
 
 use dot_tree::{Code, Error, Findings, Kind, Program, Result, files};
@@ -25,27 +26,27 @@ impl Manager for Gem {
         if gems.is_empty() {
             return Ok(Findings::default());
         }
-        // `outdated` takes a dead source for one with nothing new.
-        let sources = self.program(cx).args(["sources", "--update"]).read()?;
-        parse::expect_no("ERROR", &sources)?;
-        let (exit, mut findings) = (self.program(cx).arg("outdated").read()?, Findings::default());
-        let mut rows = parse::rows(&exit, r"^(\S+) \((\S+) < (\S+)\)$", None)?;
-        rows.retain(|[name, _, _]| gems.contains_key(*name));
-        if rows.is_empty() {
-            return Ok(findings);
-        }
+        // `gem outdated` would take a dead source for one with nothing new, and hides older releases.
         let list = self.program(cx).args(["list", "--remote", "--all", "--exact"]);
-        let published = list.args(rows.iter().map(|[name, _, _]| name)).read()?.stdout;
-        for [name, old, new] in rows {
-            let Some((_, home)) = gems.get(name) else { continue };
+        let exit = list.args(gems.keys()).read()?;
+        let published = parse::versions(&exit, r"^(\S+) \((.+)\)$", Some(r"^\*\*\* "))?;
+        if published.len() < gems.len() {
+            parse::expect_no("ERROR", &self.program(cx).args(["sources", "--update"]).read()?)?;
+        }
+        let mut findings = Findings::default();
+        for (name, (old, home)) in &gems {
+            let releases = published.get(name).map(|list| releases(list)).unwrap_or_default();
+            let Some(new) = releases.first() else {
+                findings.items.push(version::unchecked(ID, name, "no source has it"));
+                continue;
+            };
+            if version::numbers(new) <= version::numbers(old) {
+                continue;
+            }
             let item = version::update(ID, name, old, new);
-            let releases =
-                published.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(" ("));
-            let is_published = releases
-                .is_some_and(|list| list.split([',', ' ', ')']).any(|release| release == old));
             findings.items.push(if !files::is_writable(home) {
                 item.hold("installed where only root can write")
-            } else if !is_published {
+            } else if !releases.contains(&old.as_str()) {
                 item.hold("no source has this release, so it may be your own build")
             } else {
                 item
@@ -87,6 +88,17 @@ impl Manager for Gem {
             Ok(())
         })
     }
+}
+
+/// Those of `1.2 java, 1.1 ruby java, 1.0` that can be installed here, newest first.
+fn releases(list: &str) -> Vec<&str> {
+    let is_ours =
+        |platform: &str| platform == "ruby" || platform.starts_with(&format!("{ARCH}-{OS}"));
+    list.split(", ")
+        .map(|release| release.split_once(' ').unwrap_or((release, "ruby")))
+        .filter(|(_, platforms)| platforms.split(' ').any(is_ours))
+        .map(|(version, _)| version)
+        .collect()
 }
 
 /// Fails if `install` would bring a newer release of a held gem with it.

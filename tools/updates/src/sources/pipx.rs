@@ -1,9 +1,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use dot_tree::{Findings, Item, Result, parallel, quote};
+use dot_tree::{Findings, Item, OrFail, Result, parallel, quote};
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::manager::{Goal, Manager, Order, Versions, spec};
 use crate::policy::same_package;
@@ -67,7 +66,7 @@ impl Manager for Pipx {
 
     /// Each environment is asked by itself: pipx's own check is recent, and crashes on several at once.
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
-        let mut venvs: Vec<(String, Main)> = self.venvs(cx)?.into_iter().collect();
+        let mut venvs: Vec<(String, Main)> = venvs(cx)?.into_iter().collect();
         // One from a URL or a folder would be compared with its namesake.
         venvs.retain(|(_, main)| !main.package_or_url.contains(['/', '@']));
         let check = |(name, main): &(String, Main)| -> Result<Option<Item>> {
@@ -98,11 +97,11 @@ impl Manager for Pipx {
     }
 
     fn installed(&self, cx: &Cx) -> Result<Versions> {
-        Ok(self.venvs(cx)?.into_iter().map(|(name, main)| (name, main.package_version)).collect())
+        Ok(venvs(cx)?.into_iter().map(|(name, main)| (name, main.package_version)).collect())
     }
 
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
-        let venvs = self.venvs(cx)?;
+        let venvs = venvs(cx)?;
         order.run_each(cx, progress, |item| match (order.goal, venvs.get(&item.name)) {
             (Goal::Restore, Some(main)) => {
                 // With its extras, if it was installed with any.
@@ -127,21 +126,23 @@ impl Manager for Pipx {
     }
 }
 
-impl Pipx {
-    fn venvs(&self, cx: &Cx) -> Result<BTreeMap<String, Main>> {
-        #[derive(Deserialize)]
-        struct Listing {
-            venvs: BTreeMap<String, Value>,
-        }
-        // One broken environment makes it fail, but it still lists the others.
-        let exit = self.program(cx).args(["list", "--json"]).accept(&[0, 1]).read()?;
-        let main = |(name, venv): (String, Value)| {
-            Ok((
-                name,
-                Main::deserialize(&venv["metadata"]["main_package"])
-                    .map_err(|cause| exit.nonsense(&cause.to_string()))?,
-            ))
-        };
-        exit.json::<Listing>()?.venvs.into_iter().map(main).collect()
+/// Read from pipx's own records, since `pipx list` takes as long as the check itself.
+fn venvs(cx: &Cx) -> Result<BTreeMap<String, Main>> {
+    #[derive(Deserialize)]
+    struct Metadata {
+        main_package: Main,
     }
+    let legacy = || Some(cx.dirs().home.join(".local/pipx")).filter(|home| home.exists());
+    let home = cx.variable("PIPX_HOME").map(PathBuf::from).or_else(legacy);
+    let folder = home.unwrap_or_else(|| cx.dirs().data_home.join("pipx")).join("venvs");
+    let mut venvs = BTreeMap::new();
+    for venv in folder.read_dir().into_iter().flatten().flatten() {
+        let file = venv.path().join("pipx_metadata.json");
+        // An install that broke off leaves none.
+        let Ok(bytes) = std::fs::read(&file) else { continue };
+        let metadata: Metadata =
+            serde_json::from_slice(&bytes).or_fail(format_args!("read {}", file.display()))?;
+        venvs.insert(venv.file_name().to_string_lossy().into_owned(), metadata.main_package);
+    }
+    Ok(venvs)
 }
