@@ -16,6 +16,7 @@ mod cli;
 mod clients;
 mod code_mode;
 mod config;
+mod consent;
 mod control;
 mod faults;
 mod history;

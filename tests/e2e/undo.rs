@@ -100,3 +100,14 @@ fn a_setup_and_its_undoing_can_both_be_taken_back() {
         assert_eq!(&world.snapshot(), expected);
     }
 }
+
+#[test_with::executable(dnf, zypper, rpmbuild, createrepo_c, unshare)]
+#[test]
+fn an_rpm_that_has_left_its_repository_is_named_and_not_planned() {
+    for manager in ["dnf", "zypper"] {
+        let world = World::with(manager);
+        world.dot("up").exits(0);
+        world.fixture("rpm withdraw demo 1.0");
+        assert_has(world.dot("undo --check").exits(1).stderr, &["1.0-1 can no longer be had"]);
+    }
+}

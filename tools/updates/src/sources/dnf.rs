@@ -1,8 +1,10 @@
-use dot_tree::{Findings, Item, Result};
+use std::path::Path;
+
+use dot_tree::{Findings, Item, Program, Result};
 
 use super::rpm;
 use crate::index::with_index;
-use crate::manager::{Goal, Manager, Order, Versions};
+use crate::manager::{Goal, Manager, Order, Versions, spec};
 use crate::source::{About, Progress, Stage};
 use crate::transaction::Transaction;
 use crate::{Cx, parse, version};
@@ -26,13 +28,7 @@ impl Manager for Dnf {
             return Ok(Findings::default());
         }
         let items = with_index(cx, ID, |folder| {
-            let private = ["cachedir", "logdir"]
-                .map(|option| format!("--setopt={option}={}", folder.display()));
-            // A repository may be set to be skipped when it is out of reach.
-            let dnf = self
-                .program(cx)
-                .args(["--quiet", "--assumeyes", "--setopt=*.skip_if_unavailable=0"])
-                .args(private);
+            let dnf = self.on_index(cx, folder);
             let upgrades = |flag: &str| {
                 let exit = dnf
                     .clone()
@@ -64,6 +60,17 @@ impl Manager for Dnf {
         rpm::installed(cx)
     }
 
+    fn unobtainable(&self, cx: &Cx, items: &[Item]) -> Result<Vec<String>> {
+        let offers = with_index(cx, ID, |folder| {
+            let query =
+                ["repoquery", "--refresh", "--available", "--queryformat", "%{name} %{evr}\n"];
+            self.on_index(cx, folder).args(query).args(items.iter().map(|item| &item.name)).read()
+        })?;
+        let gone =
+            items.iter().filter(|item| !offers.stdout.lines().any(|line| line == spec(item, " ")));
+        Ok(gone.map(|item| item.name.clone()).collect())
+    }
+
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let dnf =
             self.program(cx).as_root("upgrade dnf packages").args(["--assumeyes", "--refresh"]);
@@ -73,5 +80,16 @@ impl Manager for Dnf {
             Goal::Install | Goal::Restore => dnf.arg("install").args(order.specs("-")),
         };
         TRANSACTION.run(cx, &dnf, progress)?.success()
+    }
+}
+
+impl Dnf {
+    fn on_index<'a>(&self, cx: &Cx<'a>, folder: &Path) -> Program<'a> {
+        let private =
+            ["cachedir", "logdir"].map(|option| format!("--setopt={option}={}", folder.display()));
+        // A repository may be set to be skipped when it is out of reach.
+        self.program(cx)
+            .args(["--quiet", "--assumeyes", "--setopt=*.skip_if_unavailable=0"])
+            .args(private)
     }
 }

@@ -1,4 +1,4 @@
-use dot_tree::{Code, Error, Findings, Result};
+use dot_tree::{Code, Error, Exit, Findings, Item, Result};
 use regex_lite::Regex;
 
 use super::rpm;
@@ -13,6 +13,7 @@ const TRANSACTION: Transaction =
     Transaction { locked: "System management is locked", set_aside: rpm::set_aside };
 /// It worked, and a reboot or another run is advised.
 const GOOD: [i32; 3] = [0, 102, 103];
+const NO_MATCH: i32 = 104;
 
 pub(super) struct Zypper;
 
@@ -26,16 +27,7 @@ impl Manager for Zypper {
         if rpm::installed(cx)?.is_empty() {
             return Ok(Findings::default());
         }
-        let exit = with_index(cx, ID, |folder| {
-            let zypper = as_if_root(cx, "zypper")?
-                .env("ZYPP_LOCKFILE_ROOT", folder)
-                .env("ZYPP_LOGFILE", "/dev/null")
-                .args(["--non-interactive", "--cache-dir"])
-                .arg(folder);
-            // Listing alone succeeds with a dead repository.
-            zypper.clone().arg("refresh").read()?;
-            zypper.args(["--xmlout", "--no-refresh", "list-updates"]).read()
-        })?;
+        let exit = ask(cx, ["list-updates"])?;
         let list =
             exit.stdout.split_once("<update-list").ok_or_else(|| exit.nonsense(&exit.stdout))?.1;
         let attribute = Regex::new(r#"([\w-]+)="([^"]*)""#).map_err(Error::failed)?;
@@ -57,6 +49,20 @@ impl Manager for Zypper {
 
     fn installed(&self, cx: &Cx) -> Result<Versions> {
         rpm::installed(cx)
+    }
+
+    fn unobtainable(&self, cx: &Cx, items: &[Item]) -> Result<Vec<String>> {
+        let names = items.iter().map(|item| item.name.as_str());
+        let offers =
+            ask(cx, ["search", "--details", "--match-exact"].into_iter().chain(names))?.stdout;
+        let offered = |item: &&Item| {
+            let wanted = [
+                format!(" name=\"{}\"", item.name),
+                format!(" edition=\"{}\"", item.to.as_deref().unwrap_or_default()),
+            ];
+            offers.split("<solvable").any(|offer| wanted.iter().all(|part| offer.contains(part)))
+        };
+        Ok(items.iter().filter(|item| !offered(item)).map(|item| item.name.clone()).collect())
     }
 
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
@@ -85,4 +91,18 @@ impl Manager for Zypper {
             Err(exit.error())
         }
     }
+}
+
+/// The answer in XML, from a private index that has just been refreshed.
+fn ask<'q>(cx: &Cx, question: impl IntoIterator<Item = &'q str>) -> Result<Exit> {
+    with_index(cx, ID, |folder| {
+        let zypper = as_if_root(cx, "zypper")?
+            .env("ZYPP_LOCKFILE_ROOT", folder)
+            .env("ZYPP_LOGFILE", "/dev/null")
+            .args(["--non-interactive", "--cache-dir"])
+            .arg(folder);
+        // Listing alone succeeds with a dead repository.
+        zypper.clone().arg("refresh").read()?;
+        zypper.args(["--xmlout", "--no-refresh"]).args(question).accept(&[0, NO_MATCH]).read()
+    })
 }
