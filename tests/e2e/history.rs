@@ -15,7 +15,7 @@ fn runs_are_listed_filtered_and_shown_in_full() {
 
     assert_has(
         world.dot("history").stdout,
-        &["#1 dot up a done", "a:one 1 → 2", "#2 dot up failed", "by script"],
+        &["#1 dot up a · done", "a:one 1 → 2", "#2 dot up · failed", "by script"],
     );
     let runs = world.dot("history A:two --json").json()["runs"].take();
     assert_eq!(

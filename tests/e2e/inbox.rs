@@ -28,7 +28,7 @@ fn a_proposal_is_counted_and_runs_once_when_approved() {
     assert_has(world.dot("").stdout, &["1 decision. Run `dot inbox list`."]);
     assert_has(
         world.dot("inbox list").stdout,
-        &["#1 dot try power once open", "by mcp:tester", "Because", "Leave a mark"],
+        &["#1 dot try power once · open", "by mcp:tester", "Because", "Leave a mark"],
     );
     assert_eq!(world.dot("inbox approve 1 --json").exits(1).json()["code"], "needsConfirmation");
     assert!(!world.has("home/mark"));

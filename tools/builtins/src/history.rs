@@ -111,8 +111,9 @@ fn heading(run: &RunRecord, zone: &TimeZone) -> Line {
     let when = zone.to_datetime(run.started_at).strftime("%Y-%m-%d %H:%M");
     let line = Line::new(Tone::Faint, format!("#{}", run.id))
         .then(Tone::Strong, &run.line)
+        .then(Tone::Faint, "·")
         .then(tone, state);
-    line.then(Tone::Faint, format!("{when}, by {}", run.origin))
+    line.then(Tone::Faint, format!("· {when}, by {}", run.origin))
 }
 
 fn digest(page: &mut Page, run: &RunRecord) {

@@ -63,7 +63,7 @@ impl Error {
 
     /// Hints at the one of `known` that `typed` was meant to be, or else lists a few.
     pub fn suggest<'a>(self, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
-        const LISTED: usize = 12;
+        const LISTED: usize = 24;
         let known: Vec<&str> = known.into_iter().collect();
         match nearest(typed, known.iter().copied()) {
             Some(near) => self.hint(format!("did you mean `{near}`?")),

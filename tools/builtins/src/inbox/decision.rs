@@ -181,10 +181,11 @@ impl Decision {
         let tone = if self.state == State::Open { Tone::Warn } else { Tone::Faint };
         let heading = Line::new(Tone::Faint, format!("#{}", self.id))
             .then(Tone::Strong, &self.line)
+            .then(Tone::Faint, "·")
             .then(tone, self.state.name());
         page.line(
             heading
-                .then(Tone::Faint, format!("{}, by {}", Line::ago(self.created_at), self.origin)),
+                .then(Tone::Faint, format!("· {}, by {}", Line::ago(self.created_at), self.origin)),
         );
         page.indented(|page| {
             page.line(&self.reason);

@@ -155,10 +155,11 @@ impl Job {
         };
         let line = Line::new(Tone::Faint, format!("Job {}", self.id))
             .then(Tone::Strong, &self.line)
+            .then(Tone::Faint, "·")
             .then(tone, state);
         line.then(
             Tone::Faint,
-            format!("started {}, by {}", Line::ago(self.started_at), self.origin),
+            format!("· started {}, by {}", Line::ago(self.started_at), self.origin),
         )
     }
 }
