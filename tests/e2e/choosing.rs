@@ -105,6 +105,17 @@ fn min_age_takes_the_newest_release_that_is_old_enough() {
     ["npm", "pnpm", "bun"].into_iter().for_each(keeps_back_young_releases);
 }
 
+#[test_with::executable(npm, python3)]
+#[test]
+fn min_age_keeps_back_a_release_that_stale_dates_do_not_have() {
+    let world = World::with("npm");
+    world.sh(r#"sed -i -E 's/,"1.1.0":"2020[^"]*"//' $(grep -l dist-tags $WORLD/npm/www/demo*)"#);
+    // The server compares times to the second.
+    world.sh("touch -d '+1 min' $WORLD/npm/www/*");
+    let item = world.config("[updates]\nmin_age = '3d'").check("npm")["items"][0].take();
+    assert_eq!((&item["to"], &item["held"]), (&json!("1.1.0"), &json!(true)));
+}
+
 #[test_with::executable(uv, go, zip, python3)]
 #[test]
 fn min_age_holds_only_where_there_is_a_date() {

@@ -134,11 +134,11 @@ fn history_says_who_made_each_call() {
     world.dot("updates apply --agent").exits(0);
     world.dot("exec power.reboot").exits(1);
     let expected = [
-        "dot up done",
+        "dot up · done",
         "by timer",
         "by mcp:tester",
         "by code-mode",
-        "dot power reboot refused",
+        "dot power reboot · refused",
         "by script",
     ];
     assert_has(world.dot("history").stdout, &expected);

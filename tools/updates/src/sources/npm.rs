@@ -129,11 +129,13 @@ pub(super) fn newest_published_before(
     } else {
         exit.json::<Option<_>>()?.unwrap_or_default()
     };
+    // Among dated releases, one with no date is newer than the manager's cached answer.
+    let has_dates = dates.keys().any(|key| Version::parse(key).is_ok());
     let is_old = |version: &str| {
         dates
             .get(version)
             .and_then(|date| date.as_str()?.parse::<Timestamp>().ok())
-            .is_none_or(|date| date <= cutoff)
+            .map_or(!has_dates, |date| date <= cutoff)
     };
     let [from, to] = [&item.from, &item.to]
         .map(|version| version.as_deref().and_then(|version| Version::parse(version).ok()));
