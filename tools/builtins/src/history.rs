@@ -101,7 +101,7 @@ impl Output for Runs {
 }
 
 fn heading(run: &RunRecord, zone: &TimeZone) -> Line {
-    let (tone, state) = match run.state {
+    let state = match run.state {
         RunState::Running => (Tone::Warn, "running"),
         RunState::Done => (Tone::Good, "done"),
         RunState::Failed => (Tone::Bad, "failed"),
@@ -109,11 +109,7 @@ fn heading(run: &RunRecord, zone: &TimeZone) -> Line {
         RunState::Refused => (Tone::Bad, "refused"),
     };
     let when = zone.to_datetime(run.started_at).strftime("%Y-%m-%d %H:%M");
-    let line = Line::new(Tone::Faint, format!("#{}", run.id))
-        .then(Tone::Strong, &run.line)
-        .then(Tone::Faint, "·")
-        .then(tone, state);
-    line.then(Tone::Faint, format!("· {when}, by {}", run.origin))
+    Line::heading(format!("#{}", run.id), &run.line, state, when, &run.origin)
 }
 
 fn digest(page: &mut Page, run: &RunRecord) {

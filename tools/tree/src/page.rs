@@ -54,6 +54,21 @@ impl Line {
         line
     }
 
+    /// What heads a run, a job or a decision: `#3 dot up · done · just now, by timer`.
+    pub fn heading(
+        number: String,
+        call: &str,
+        (tone, state): (Tone, &str),
+        when: impl std::fmt::Display,
+        origin: &str,
+    ) -> Self {
+        Line::new(Tone::Faint, number)
+            .then(Tone::Strong, call)
+            .then(Tone::Faint, "·")
+            .then(tone, state)
+            .then(Tone::Faint, format!("· {when}, by {origin}"))
+    }
+
     /// The cells of an item's row: its name, its old version, and its new version with any marks.
     pub fn item(item: &Item) -> Vec<Line> {
         let (name, new) =

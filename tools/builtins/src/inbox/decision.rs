@@ -179,14 +179,8 @@ impl Decision {
 
     pub(super) fn show(&self, page: &mut Page) {
         let tone = if self.state == State::Open { Tone::Warn } else { Tone::Faint };
-        let heading = Line::new(Tone::Faint, format!("#{}", self.id))
-            .then(Tone::Strong, &self.line)
-            .then(Tone::Faint, "·")
-            .then(tone, self.state.name());
-        page.line(
-            heading
-                .then(Tone::Faint, format!("· {}, by {}", Line::ago(self.created_at), self.origin)),
-        );
+        let (state, when) = ((tone, self.state.name()), Line::ago(self.created_at));
+        page.line(Line::heading(format!("#{}", self.id), &self.line, state, when, &self.origin));
         page.indented(|page| {
             page.line(&self.reason);
             self.plan_in_brief()

@@ -62,8 +62,7 @@ pub(super) fn ask<W>(
 
 /// An item as a line of a plan, which can be shown now and compared later.
 pub fn plan_line(item: &Item) -> String {
-    let Item { id, from, to, kind, security, major, .. } = item.clone();
-    Item { name: id, from, to, kind, security, major, ..Item::default() }.label()
+    Item { name: item.id.clone(), ..item.clone() }.label()
 }
 
 fn offer<W>(step: &Step<W>) -> Offer<'_> {

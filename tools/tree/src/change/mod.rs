@@ -9,7 +9,6 @@ mod step;
 mod undo;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -175,12 +174,9 @@ impl Context<'_> {
 
     fn lock_system(&self) -> Result<Lock> {
         let path = self.change_lock();
-        let lock = loop {
-            match Lock::try_take(&path)? {
-                Some(lock) => break lock,
-                None if self.call().queue => self.cancel().sleep(Duration::from_millis(50))?,
-                None => return Err(busy(&Lock::holder(&path))),
-            }
+        let lock = match self.call().queue {
+            true => Lock::wait_for(&path, self.cancel())?,
+            false => Lock::try_take(&path)?.ok_or_else(|| busy(&Lock::holder(&path)))?,
         };
         Ok(lock.sign(&format!(
             "`{}` ({}, pid {})",

@@ -146,21 +146,15 @@ fn select(
 
 impl Job {
     pub fn heading(&self) -> Line {
-        let (tone, state) = match self.state {
+        let state = match self.state {
             JobState::Running => (Tone::Warn, "running"),
             JobState::Done => (Tone::Good, "done"),
             JobState::Failed => (Tone::Bad, "failed"),
             JobState::Cancelled => (Tone::Warn, "cancelled"),
             JobState::Interrupted => (Tone::Warn, "interrupted"),
         };
-        let line = Line::new(Tone::Faint, format!("Job {}", self.id))
-            .then(Tone::Strong, &self.line)
-            .then(Tone::Faint, "·")
-            .then(tone, state);
-        line.then(
-            Tone::Faint,
-            format!("· started {}, by {}", Line::ago(self.started_at), self.origin),
-        )
+        let when = format!("started {}", Line::ago(self.started_at));
+        Line::heading(format!("Job {}", self.id), &self.line, state, when, &self.origin)
     }
 }
 
