@@ -6,6 +6,7 @@
     reason = "a benchmark runs and reports"
 )]
 
+mod links;
 mod mcp;
 mod race;
 #[path = "../e2e/support/mod.rs"]
@@ -25,6 +26,7 @@ fn main() {
         ("repos", updates::repos),
         ("every-source", updates::every_source),
         ("watch", updates::watch),
+        ("links", links::run),
         ("term", term::run),
         ("mcp-start", mcp::start),
         ("mcp-call", mcp::call),

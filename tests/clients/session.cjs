@@ -28,7 +28,7 @@ async function main() {
   const { job } = await call("updates_apply");
   const onprogress = ({ message }) => message === "waiting" && writeFileSync("go", "");
   assert.equal((await call("jobs_wait", { id: job.id }, ...(modern ? [] : [undefined]), { onprogress })).job.result.changed, true);
-  for (const tool of tools.filter((tool) => tool.annotations.readOnlyHint && !tool.name.startsWith("term_"))) {
+  for (const tool of tools.filter((tool) => tool.annotations.readOnlyHint && !/^(term_|services_l)/.test(tool.name))) {
     const required = tool.inputSchema.required ?? [];
     await call(tool.name, required.includes("id") ? { id: job.id } : {});
   }

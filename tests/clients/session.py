@@ -21,7 +21,7 @@ async def main():
         job = (await call("updates_apply"))["job"]
         assert (await call("jobs_wait", id=job["id"]))["job"]["state"] == "done"
         for tool in tools:
-            if tool.annotations.read_only_hint and not tool.name.startswith("term_"):
+            if tool.annotations.read_only_hint and not tool.name.startswith(("term_", "services_l")):
                 await call(tool.name, **({"id": job["id"]} if "id" in tool.input_schema.get("required", []) else {}))
 
 

@@ -332,10 +332,13 @@ fn walk_people_only(world: &World) {
     }
 }
 
-/// A command that is let through fails there, as it finds no tmux server and no logind.
+/// A command that is let through fails there, as it finds no tmux server, no systemd and no logind.
 fn with_every_system() -> World {
     let world = World::new();
-    world.stub("tmux", "echo 'no server running' >&2; exit 1");
+    world
+        .config("[services]\nwatch = ['x']\n")
+        .stub("tmux", "echo 'no server running' >&2; exit 1")
+        .dotfiles(&["zsh/.zshrc"]);
     world
 }
 

@@ -71,10 +71,10 @@ fn bare_dot_shows_the_status_and_what_to_do() {
     let world = World::new();
     assert_eq!(world.dot("").exits(0).stdout, "✓ Nothing to do. Checked just now.\n");
     assert_has(world.dot("up").exits(0).stdout, &["No source of updates"]);
-    world.custom("demo", "x", "").check("demo");
+    world.custom("demo", "x", "").dot("refresh").exits(0);
     assert_eq!(
         world.dot("").exits(0).stdout,
-        "● demo 1 update\n  x\n\n✓ reboot, inbox\n\n1 update. Run `dot up`. Checked just now.\n"
+        "● demo 1 update\n  x\n\n✓ reboot, inbox, doctor\n\n1 update. Run `dot up`. Checked just now.\n"
     );
     assert_eq!(world.dot("--json").json()["system"], "dot");
 }

@@ -5,6 +5,7 @@ use crate::support::{World, assert_has};
 fn session(runner: &str, script: &str, era: &str) -> String {
     let world = World::new();
     world.custom("demo", "x", "echo waiting; until [ -e go ]; do sleep 0.05; done; : >demo");
+    world.dotfiles(&["a/.rc"]).dot("links apply").exits(0);
     world
         .host(runner, &[&format!("{}/tests/clients/{script}", env!("CARGO_MANIFEST_DIR")), era])
         .exits(0);

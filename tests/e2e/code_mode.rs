@@ -26,7 +26,7 @@ fn the_manifest_has_the_agreed_shape() {
     let expected = json!({
         "name": "updates_apply", "argv": ["updates", "apply", "--agent"], "access": "write", "alwaysAsk": false, "jobOnly": true,
         "pinned": false, "directory": false, "class": "write", "timeoutMillis": 10_800_000, "exitCodes": [0], "json": true,
-        "params": [flag("targets", false), flag("security", true), flag("check", true), flag("force", true)],
+        "params": [flag("targets", false), flag("security", true), flag("missing", true), flag("check", true), flag("force", true)],
     });
     assert_eq!(apply, expected);
     assert_eq!(

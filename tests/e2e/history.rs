@@ -38,11 +38,13 @@ fn undo_data_is_on_disk_before_the_change_and_kept_for_what_changed() {
     world.dot("up apt:demo").exits(0);
     let undo = |file| -> String {
         let store = Connection::open(world.path(file)).unwrap();
-        store.query_row("SELECT group_concat(data) FROM undo", [], |row| row.get(0)).unwrap()
+        store
+            .query_row("SELECT group_concat(records) FROM undo_batches", [], |row| row.get(0))
+            .unwrap()
     };
     let demo = json!({"name": "demo", "version": "1.0", "planned": "1.1"}).to_string();
     assert_has(undo("during.db"), &[&demo]);
-    assert_eq!(undo(STORE), demo);
+    assert_eq!(undo(STORE), format!(r#"[["apt:demo",{demo}]]"#));
 }
 
 #[test]

@@ -7,6 +7,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use dot_tree::{Cx, Finding, Result};
+
 /// The `dot`s that a call has been through, so that copies of ours pass it on and never back.
 const TRIED: &str = "DOT_HANDED_OVER";
 /// The letters of Graphviz's options.
@@ -34,6 +36,35 @@ pub(crate) fn hand_over() -> Option<ExitCode> {
     };
     let _ = writeln!(stderr(), "error: {problem}");
     Some(ExitCode::from(2))
+}
+
+/// Whether typing `dot` reaches us.
+pub(crate) fn checkup(cx: &Cx<()>) -> Result<Vec<Finding>> {
+    let ours = cx.tool().executable()?;
+    let hint = format!(
+        "put {} first on PATH; calls for Graphviz are passed on",
+        ours.parent().unwrap_or(ours).display()
+    );
+    let Some(first) = cx.find("dot") else {
+        return Ok(vec![Finding::advice("no `dot` is on PATH", hint)]);
+    };
+    if first.canonicalize().ok() == ours.canonicalize().ok()
+        || !cx.program(&first).arg("-V").accept(&[]).read()?.stderr.contains("graphviz")
+    {
+        return Ok(Vec::new());
+    }
+    // A copy of ours passes `-V` on too, but answers to its own commands.
+    if cx
+        .program(&first)
+        .args(["version", "--json"])
+        .read()
+        .is_ok_and(|exit| exit.stdout.contains("version"))
+    {
+        return Ok(Vec::new());
+    }
+    let message = format!("Graphviz's {} comes first on PATH", first.display());
+    // A bar or a timer has a PATH of its own, so its status cannot judge this.
+    Ok(vec![Finding::fault(message, hint).uncounted()])
 }
 
 /// None of our commands starts with such an option, or has a dot or a slash in its name.

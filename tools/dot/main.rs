@@ -2,13 +2,16 @@ mod graphviz;
 
 use std::process::ExitCode;
 
-use dot_tree::Tool;
+use dot_tree::{System, Tool};
 
 fn tool() -> Tool {
     dot_tree::tool!("dot")
         .mount(dot_updates::system())
+        .mount(dot_links::system())
+        .mount(dot_services::system())
         .mount(dot_term::system())
         .mount(dot_power::system())
+        .mount(System::root().checkup("path", "dot on PATH", graphviz::checkup))
 }
 
 fn main() -> ExitCode {

@@ -112,6 +112,24 @@ impl World {
         ))
     }
 
+    /// Adds files to `~/.dotfiles`, each with its name for a text, and names that folder in the config.
+    pub(crate) fn dotfiles(&self, files: &[&str]) -> &Self {
+        for file in files {
+            self.write(&format!("home/.dotfiles/{file}"), format!("{file}\n"));
+        }
+        let config = self.read("home/.config/dot/config.toml");
+        if config.contains("[links]") {
+            self
+        } else {
+            self.config(&format!("{config}\n[links]\nsource = '~/.dotfiles'\n"))
+        }
+    }
+
+    /// Where a link leads, or nothing if it is none.
+    pub(crate) fn link(&self, inside: &str) -> String {
+        self.path(inside).read_link().unwrap_or_default().display().to_string()
+    }
+
     /// Puts a shell script on `PATH`, in place of whatever had that name.
     pub(crate) fn stub(&self, name: &str, script: &str) -> &Self {
         // Written by a child: a file that this process has had open for writing can be "busy" to run.

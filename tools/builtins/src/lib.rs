@@ -2,6 +2,7 @@
 
 mod config;
 mod docs;
+mod doctor;
 mod history;
 mod inbox;
 mod jobs;
@@ -21,6 +22,7 @@ pub fn mount(tool: Tool) -> Tool {
             .command(open::command()),
     )
     .mount(inbox::system())
+    .mount(doctor::system())
     .mount(jobs::system())
     .mount(config::system())
     .mount(System::root().command(docs::command()).command(version::command()))

@@ -49,6 +49,9 @@ pub fn with_builtins(tool: Tool) -> Tool {
         .mount(agent.command(install::agents::install()).command(install::agents::uninstall()))
         .mount(
             System::root()
+                .checkup("timer", "timers", setup::checkups::timer)
+                .checkup("bar", "bars and footers", setup::checkups::bars)
+                .checkup("agents", "agents", setup::checkups::agents)
                 .command(setup::command())
                 .command(completions::command())
                 .command(reference::man::command())

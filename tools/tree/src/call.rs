@@ -67,9 +67,14 @@ pub enum Origin {
     Mcp(String),
     /// `exec`, `run` or `serve`.
     Control,
+    /// The run with this number, which it follows up.
+    After(i64),
 }
 
 impl Origin {
+    /// How history writes a follow-up's origin, before the number.
+    pub(crate) const AFTER: &str = "run ";
+
     /// Whether the call came through a surface that is made for agents.
     pub fn is_agent(&self) -> bool {
         matches!(self, Origin::CodeMode | Origin::Mcp(_) | Origin::Control)
@@ -81,6 +86,7 @@ impl Display for Origin {
         match self {
             Origin::Person => out.write_str("person"),
             Origin::Script | Origin::Control => out.write_str("script"),
+            Origin::After(run) => write!(out, "{}{run}", Origin::AFTER),
             Origin::Timer => out.write_str("timer"),
             Origin::Inbox => out.write_str("inbox"),
             Origin::CodeMode => out.write_str("code-mode"),

@@ -42,6 +42,7 @@ pub enum Kind {
 
 type Handler = Box<dyn Fn(Context<'_>, &ArgMatches, Pass) -> Result<Box<dyn Answer>> + Send + Sync>;
 
+type Exemption = Box<dyn Fn(Context<'_>, &ArgMatches) -> Result<bool> + Send + Sync>;
 type Suggester = Box<dyn Fn(Context<'_>) -> Result<Vec<String>> + Send + Sync>;
 
 /// A command as the surfaces see it.
@@ -70,8 +71,10 @@ pub struct Leaf {
     pub(crate) help: Option<(String, &'static str)>,
     pub(crate) system: usize,
     pub(crate) raises: Vec<(&'static str, Access)>,
+    pub(crate) raiser: Option<(Exemption, Access)>,
     pub(crate) secrets: Vec<&'static str>,
     pub(crate) despite_broken_config: bool,
+    pub(crate) despite_disabled: bool,
     pub(crate) unrecorded: bool,
     pub(crate) undoer: Option<Undoer>,
     pub(crate) suggesters: Vec<(&'static str, Suggester)>,
@@ -104,8 +107,10 @@ impl Leaf {
             help: None,
             system: 0,
             raises: Vec::new(),
+            raiser: None,
             secrets: Vec::new(),
             despite_broken_config: false,
+            despite_disabled: false,
             add_args: A::augment_args,
             handler: Box::new(move |context, matches, pass| {
                 run(
@@ -273,9 +278,37 @@ impl<C: Settings> Command<C> {
         self
     }
 
+    /// Makes a call need `access` unless it is `exempt`, by its arguments and the settings.
+    pub fn raise_unless<A: Args + 'static>(
+        mut self,
+        exempt: fn(&Cx<C>, A) -> bool,
+        access: Access,
+    ) -> Self {
+        let exempt = move |context: Context<'_>, matches: &ArgMatches| {
+            Ok(exempt(
+                &context.typed()?,
+                A::from_arg_matches(matches).map_err(|cause| usage_error(&cause))?,
+            ))
+        };
+        self.leaf.raiser = Some((Box::new(exempt), access));
+        self
+    }
+
+    /// Gives its help, for a command that shares its arguments with others.
+    pub fn about(mut self, summary: &str, details: &'static str) -> Self {
+        self.leaf.help = Some((summary.to_owned(), details));
+        self
+    }
+
     /// Keeps the value of the argument `field` out of history.
     pub fn secret(mut self, field: &'static str) -> Self {
         self.leaf.secrets.push(field);
+        self
+    }
+
+    /// Lets the command run while its system is disabled, as one that enables it must.
+    pub fn despite_disabled(mut self) -> Self {
+        self.leaf.despite_disabled = true;
         self
     }
 

@@ -138,6 +138,17 @@ impl<'a> Context<'a> {
         Context { system: self.tool().system_of(leaf), ..*self }
     }
 
+    /// This context in each system that is enabled. With a broken config, that is all of them.
+    pub(crate) fn enabled_systems(&self) -> impl Iterator<Item = Self> {
+        let enabled =
+            |context: &Self| {
+                context.system.condition.as_ref().is_none_or(|enabled| {
+                    context.whole_config().is_err() || enabled(*context).is_ok()
+                })
+            };
+        self.tool().systems().iter().map(|system| Context { system, ..*self }).filter(enabled)
+    }
+
     /// Shows `page` in the person's pager. False if there is nobody to show it to, or no pager.
     pub fn page(&self, page: &Page) -> Result<bool> {
         let Some(person) = self.session.frontend.person().filter(|person| person.picks()) else {

@@ -65,6 +65,17 @@ impl Dirs {
         file.parent().map_or(Ok(()), Dirs::create)
     }
 
+    /// A path from a config, which may start with `~` or `$HOME`. A relative one starts at home.
+    pub fn expand(&self, path: &str) -> PathBuf {
+        let path = Path::new(path.trim());
+        self.home.join(
+            ["~", "$HOME", "${HOME}"]
+                .into_iter()
+                .find_map(|home| path.strip_prefix(home).ok())
+                .unwrap_or(path),
+        )
+    }
+
     /// `path` as a person writes it, with `~` for the home folder.
     pub fn short(&self, path: &Path) -> String {
         match path.strip_prefix(&self.home) {

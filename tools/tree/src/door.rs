@@ -36,7 +36,9 @@ impl Tool {
             if leaf.kind != CommandKind::Read && !leaf.despite_broken_config {
                 context.whole_config()?;
             }
-            if let Some(condition) = &context.system.condition {
+            if let Some(condition) =
+                context.system.condition.as_ref().filter(|_| !leaf.despite_disabled)
+            {
                 condition(context)?;
             }
             let mut params = leaf.params();
@@ -45,6 +47,10 @@ impl Tool {
                 .given(&matches)
                 .filter_map(|param| param.raises)
                 .fold(leaf.access, Access::max);
+            let access = match &leaf.raiser {
+                Some((exempt, raised)) if !exempt(context, &matches)? => access.max(*raised),
+                _ => access,
+            };
             let pass = gate(context, access).map_err(|refusal| context.refuse(refusal))?;
             if leaf.long && call.detach && !call.check {
                 context.confirm(pass, &format!("Start `{}`?", context.command_line()))?;
@@ -100,6 +106,10 @@ pub(crate) fn gate(context: Context<'_>, access: Access) -> Result<Pass> {
         _ if call.consent.yes => Ok(Pass::Free),
         origin if context.attended() && !origin.is_agent() => Ok(Pass::Confirm),
         origin => Err(refusal(Code::NeedsConfirmation, "needs confirmation").hint(match origin {
+            // Its tool is consent to its usual class and no more.
+            Origin::Mcp(_) | Origin::CodeMode if access > leaf.access => {
+                "propose it with `inbox_propose`".to_owned()
+            }
             Origin::Mcp(_) => {
                 format!("call the tool `{}`, which asks the person", leaf.tool_name())
             }

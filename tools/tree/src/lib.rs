@@ -40,6 +40,7 @@
 mod action;
 mod call;
 mod change;
+mod checkup;
 mod command;
 mod config;
 mod context;
@@ -66,8 +67,9 @@ pub use change::{
     Change, Progress, Record, Report, ReportItem, Scope, Step, StepReport, StepState, Task,
     plan_line,
 };
+pub use checkup::{Checkup, Finding};
 pub use command::{Access, Command, Kind as CommandKind, Leaf};
-pub use config::{Config, Invalid, Settings};
+pub use config::{Config, Host, Invalid, Settings};
 pub use context::{Context, Cx};
 pub use dirs::Dirs;
 pub use door::quote;
@@ -86,5 +88,5 @@ pub use period::Period;
 pub use process::{Exit, Listener, Program};
 pub use status::{ANNOUNCE_COMMAND, Overview, Probe, Status};
 pub use store::{Filter, Json, RunRecord, RunState, Store, Tables};
-pub use system::{Branch, System, Tool};
+pub use system::{Bootstrap, Branch, System, Tool};
 pub use {include_dir, rusqlite, toml_edit};

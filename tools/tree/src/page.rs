@@ -1,5 +1,7 @@
 //! Output for people, as structure. A surface decides on width and colour.
 
+use std::borrow::Borrow;
+
 use dot_status::{Item, Kind};
 use jiff::Timestamp;
 
@@ -91,6 +93,9 @@ impl Line {
             }
         }
         if let Some(reason) = &item.reason {
+            if !rest.0.is_empty() && !item.held {
+                rest = rest.then(Tone::Faint, "·");
+            }
             rest =
                 rest.prose(if item.kind == Kind::Failed { Tone::Bad } else { Tone::Faint }, reason);
         }
@@ -151,6 +156,33 @@ impl Page {
 
     pub fn verbatim_in(&mut self, tone: Tone, text: impl Into<String>) {
         self.blocks.push((0, Block::Verbatim(tone, text.into())));
+    }
+
+    /// A table of items. Of thousands, nobody reads more than the first.
+    pub fn items<I: Borrow<Item>>(&mut self, items: impl IntoIterator<Item = I>) {
+        const LISTED: usize = 1000;
+        let mut items = items.into_iter();
+        self.table(items.by_ref().take(LISTED).map(|item| Line::item(item.borrow())));
+        if let more @ 1.. = items.count() {
+            self.line(
+                Line::default()
+                    .prose(Tone::Faint, &format!("and {more} more; `--json` has them all")),
+            );
+        }
+    }
+
+    /// A unified diff.
+    pub fn diff(&mut self, text: &str) {
+        for line in text.split_inclusive('\n') {
+            let tone = match line.as_bytes() {
+                [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] | [b'd', ..] => Tone::Strong,
+                [b'+', ..] => Tone::Good,
+                [b'-', ..] => Tone::Bad,
+                [b'@', ..] => Tone::Accent,
+                _ => Tone::Plain,
+            };
+            self.verbatim_in(tone, "  ".repeat(self.depth) + line);
+        }
     }
 
     /// A blank line, unless the page is empty or already ends in one.

@@ -11,12 +11,23 @@ use crate::config::{SectionReader, SectionSchema, read_section};
 use crate::context::Session;
 use crate::status::Monitor;
 use crate::{
-    Call, Code, Command, Context, Cx, Dirs, Error, Leaf, OrFail, Report, Result, Settings, Status,
+    Call, Checkup, Code, Command, Context, Cx, Dirs, Error, Finding, Leaf, OrFail, Report, Result,
+    Settings, Status,
 };
 
 static NO_FILES: Dir<'static> = Dir::new("", &[]);
 
 type Condition = Box<dyn Fn(Context<'_>) -> Result<()> + Send + Sync>;
+
+type Locate = Box<dyn Fn(Context<'_>) -> Option<PathBuf> + Send + Sync>;
+
+/// One step of setting a new machine up from a repo's URL.
+pub struct Bootstrap {
+    pub title: &'static str,
+    /// Lower stages run first.
+    pub stage: u8,
+    pub call: fn(url: &str) -> Call,
+}
 
 /// A group of commands that share a name and a config section `C`.
 pub struct System<C> {
@@ -34,6 +45,11 @@ pub struct Branch {
     pub(crate) section_schema: Option<SectionSchema>,
     pub(crate) monitor: Option<Box<dyn Monitor>>,
     pub(crate) condition: Option<Condition>,
+    pub(crate) relevant: Option<Condition>,
+    pub(crate) checkups: Vec<Checkup>,
+    /// The folder that it works from, and the command that follows a change there.
+    pub(crate) feed: Option<(Locate, &'static str)>,
+    pub bootstraps: Vec<Bootstrap>,
     pub(crate) variables: &'static [&'static str],
     pub(crate) after_change: Option<fn(&Context<'_>, &mut Report) -> Result<()>>,
     /// Writes its part of a first config.
@@ -57,6 +73,10 @@ impl<C: Settings> System<C> {
             section_schema: has_section.then_some(C::json_schema),
             monitor: None,
             condition: None,
+            relevant: None,
+            checkups: Vec::new(),
+            feed: None,
+            bootstraps: Vec::new(),
             variables: &[],
             after_change: None,
             first_config: None,
@@ -64,6 +84,7 @@ impl<C: Settings> System<C> {
         System { branch, leaves: Vec::new(), settings: PhantomData }
     }
 
+    /// A command whose name is empty is the system's own: `dot doctor`, beside `dot doctor fix`.
     pub fn command(mut self, command: Command<C>) -> Self {
         self.leaves.push(command.leaf);
         self
@@ -91,6 +112,44 @@ impl<C: Settings> System<C> {
     /// Tells `observer` how each change of any system ended.
     pub fn after_change(mut self, observer: fn(&Context<'_>, &mut Report) -> Result<()>) -> Self {
         self.branch.after_change = Some(observer);
+        self
+    }
+
+    /// Adds a check to `doctor`. `title` names what it looks at.
+    pub fn checkup(
+        mut self,
+        id: &'static str,
+        title: &'static str,
+        examine: fn(&Cx<C>) -> Result<Vec<Finding>>,
+    ) -> Self {
+        self.branch.checkups.push(Checkup::new(id, title, examine));
+        self
+    }
+
+    /// Names the folder that the system works from. When another system's change [touches](crate::Progress::touched)
+    /// it, as a pull does, the command with the id `follow_up` runs next.
+    pub fn fed_by(
+        mut self,
+        folder: fn(&Cx<C>) -> Option<PathBuf>,
+        follow_up: &'static str,
+    ) -> Self {
+        self.branch.feed =
+            Some((Box::new(move |context| folder(&context.typed().ok()?)), follow_up));
+        self
+    }
+
+    /// Adds a step to `setup --from URL`.
+    pub fn bootstrap(mut self, step: Bootstrap) -> Self {
+        self.branch.bootstraps.push(step);
+        self
+    }
+
+    /// Leaves the system out of the whole tool's status while `condition` is false. Its commands still run.
+    pub fn relevant(mut self, condition: fn(&Cx<C>) -> bool) -> Self {
+        let irrelevant = || Error::new(Code::Disabled, "it does not apply here");
+        self.branch.relevant = Some(Box::new(move |context| {
+            condition(&context.typed()?).then_some(()).ok_or_else(irrelevant)
+        }));
         self
     }
 
@@ -158,7 +217,8 @@ impl Tool {
         for mut leaf in system.leaves {
             leaf.system = self.systems.len();
             if !system.branch.name.is_empty() {
-                leaf.id = format!("{}.{}", system.branch.name, leaf.id);
+                leaf.id =
+                    format!("{}.{}", system.branch.name, leaf.id).trim_end_matches('.').to_owned();
             }
             self.leaves.push(leaf);
         }
@@ -203,7 +263,7 @@ impl Tool {
 
     /// Why a command cannot be used on this machine, if it cannot.
     pub fn disabled(&self, leaf: &Leaf) -> Option<Error> {
-        self.look(leaf, self.system_of(leaf).condition.as_ref()?)
+        self.look(leaf, self.system_of(leaf).condition.as_ref().filter(|_| !leaf.despite_disabled)?)
             .err()
             .filter(|why| why.code == Code::Disabled)
     }

@@ -19,6 +19,9 @@ struct Apply {
     /// Only the updates that are marked as security fixes
     #[arg(long)]
     security: bool,
+    /// Only install the wanted packages that are missing
+    #[arg(long, conflicts_with = "security")]
+    missing: bool,
 }
 
 pub(crate) fn command() -> Command<Config> {
@@ -64,7 +67,8 @@ impl Change<Config> for Apply {
             let awaited =
                 |source: &dyn Source| cx.config.wanted(&source.about().id).next().is_some();
             sources.extend(sources::enabled(cx.config).filter(|source| {
-                !matches!(source.presence(cx), Presence::Absent(_)) || awaited(source.as_ref())
+                awaited(source.as_ref())
+                    || !(self.missing || matches!(source.presence(cx), Presence::Absent(_)))
             }));
         }
         let ids: Vec<_> = sources.iter().map(|source| source.about().id).collect();
@@ -99,6 +103,7 @@ impl Change<Config> for Apply {
     fn nothing_to_do(&self, cx: &Cx, steps: &[&Step]) -> String {
         let tool = cx.tool().name;
         match steps.iter().map(|step| step.left_alone).sum::<usize>() {
+            _ if self.missing => "No wanted package is missing".to_owned(),
             _ if steps.is_empty() => {
                 format!("No source of updates is in use; see `{tool} updates sources`")
             }
@@ -115,6 +120,11 @@ impl Change<Config> for Apply {
 }
 
 impl Apply {
+    /// Whether it wants only some of what a check finds.
+    fn is_choosy(&self) -> bool {
+        self.security || self.missing
+    }
+
     fn targets(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
         self.targets.iter().map(|target| {
             target
@@ -147,7 +157,7 @@ impl Apply {
         let checked: Vec<&str> = ids
             .iter()
             .copied()
-            .filter(|id| !cx.call().force || self.security || self.names_in(id).is_some())
+            .filter(|id| !cx.call().force || self.is_choosy() || self.names_in(id).is_some())
             .collect();
         let groups = if cx.call().force && checked.is_empty() {
             Vec::new()
@@ -162,11 +172,13 @@ impl Apply {
 
     fn step(&self, cx: &Cx, source: &dyn Source, group: Option<&Group>) -> Step {
         let about = source.about();
-        let retry = Some(json!({"targets": [about.id], "security": self.security}));
+        let retry = Some(
+            json!({"targets": [about.id], "security": self.security, "missing": self.missing}),
+        );
         let mut step = Step { named: !self.targets.is_empty(), retry, ..empty_step(source) };
         let group = match (source.presence(cx), group) {
             (Presence::Found, Some(group)) => group,
-            (Presence::Found | Presence::Uncheckable, _) if !self.security => {
+            (Presence::Found | Presence::Uncheckable, _) if !self.is_choosy() => {
                 return Step { scope: Scope::Unchecked, ..step };
             }
             _ => return step,
@@ -179,7 +191,11 @@ impl Apply {
         let named = |item: &Item| {
             names.as_ref().is_none_or(|names| names.iter().any(|name| same(name, &item.name)))
         };
-        let wanted = |item: &Item| named(item) && (item.security || !self.security);
+        let wanted = |item: &Item| {
+            named(item)
+                && (item.security || !self.security)
+                && (item.kind == Kind::Missing || !self.missing)
+        };
         let retried =
             |item: &Item| cx.attended() && !cx.call().check && source.person_can_help(item);
         let (failed, pending): (Vec<&Item>, Vec<&Item>) = group

@@ -1,6 +1,6 @@
 //! Holds, which are kept in the config.
 
-use dot_tree::toml_edit::{self, Array, DocumentMut};
+use dot_tree::toml_edit::{self, Array};
 use dot_tree::{Access, Call, Code, Command, Context, Error, Kind, Message, Report, Result};
 
 use crate::config::{check_hold, same};
@@ -116,9 +116,8 @@ fn remove(holds: &mut Array, items: &[String]) {
 }
 
 fn edit(cx: &Cx, change: impl FnOnce(&mut Array)) -> Result<()> {
-    cx.edit_config(|config: &mut DocumentMut| {
-        let updates = config.entry("updates").or_insert_with(toml_edit::table);
-        updates["hold"].or_insert(toml_edit::value(Array::new())).as_array_mut().map(change);
+    cx.edit_setting("hold", |holds| {
+        holds.or_insert(toml_edit::value(Array::new())).as_array_mut().map(change);
     })?;
     // The hold stands even if a check fails now.
     let _ = cx.forward(Call::new("updates.refresh").with("background", true));

@@ -1,6 +1,7 @@
 //! What is out of date on this machine, and bringing it up to date.
 
 mod apply;
+mod checkups;
 mod config;
 mod first_config;
 mod hold;
@@ -15,7 +16,7 @@ mod sources;
 mod transaction;
 mod version;
 
-use dot_tree::{Probe, Status, System, Wording};
+use dot_tree::{Bootstrap, Call, Probe, Status, System, Wording};
 
 pub use config::Config;
 use source::Presence;
@@ -33,6 +34,13 @@ pub fn system() -> System<Config> {
         })
         .variables(sources::VARIABLES)
         .first_config(first_config::section)
+        .checkup("sources", "sources of updates", checkups::sources)
+        .checkup("packages", "installed packages", checkups::packages)
+        .bootstrap(Bootstrap {
+            title: "install the wanted packages",
+            stage: 2,
+            call: |_| Call::new("updates.apply").with("missing", true),
+        })
         .command(list::command())
         .command(review::command())
         .command(apply::command())

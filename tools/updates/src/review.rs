@@ -122,17 +122,7 @@ impl Output for Reviewed {
 
 fn show_diff(page: &mut Page, repo: &Incoming) {
     page.gap();
-    for line in repo.diff.lines() {
-        let tones =
-            [("diff ", Tone::Strong), ("@@", Tone::Accent), ("+", Tone::Good), ("-", Tone::Bad)];
-        page.verbatim_in(
-            tones
-                .iter()
-                .find(|(start, _)| line.starts_with(start))
-                .map_or(Tone::Plain, |(_, tone)| *tone),
-            line,
-        );
-    }
+    page.diff(&repo.diff);
     if repo.truncated {
         page.line(Line::default().prose(
             Tone::Warn,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use dot_tree::{Findings, Item, Record, Result};
+use dot_tree::{Finding, Findings, Item, Record, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Cx;
@@ -51,6 +51,11 @@ pub(crate) trait Source: Send + Sync {
     /// The names of all that it has, pending or not.
     fn names(&self, _: &Cx) -> Result<Vec<String>> {
         Ok(Vec::new())
+    }
+
+    /// What an interrupted run has left half done, if anything.
+    fn damage(&self, _: &Cx) -> Result<Option<Finding>> {
+        Ok(None)
     }
 
     /// Whether an item that could not be checked may yet be updated with the person's help.

@@ -1,5 +1,7 @@
 //! Approving and rejecting.
 
+use std::collections::HashSet;
+
 use dot_tree::{
     Access, Answer, Call, Code, Command, Consent, Error, Origin, Output, Page, Report, Result,
     StepState,
@@ -90,7 +92,8 @@ fn claim(cx: &Cx, decision: Decision, state: State) -> Result<Decision> {
 pub(super) fn approve(cx: &Cx, decision: Decision, origin: Origin) -> Result<Approved> {
     // If the plan cannot be found out now, the decision stays open.
     let plan = plan::of_call(cx, &decision.call())?;
-    if let Some(new) = plan.iter().find(|line| !decision.plan.contains(line)) {
+    let seen: HashSet<&String> = decision.plan.iter().collect();
+    if let Some(new) = plan.iter().find(|line| !seen.contains(line)) {
         let Decision { id, line, .. } = claim(cx, decision, State::Outdated)?;
         return Err(Error::failed(format!(
             "decision {id} no longer holds, as it would now also do this: {new}"

@@ -73,52 +73,38 @@ fn current(cx: &Cx, all: bool) -> Result<Vec<Decision>> {
 fn collect(cx: &Context<'_>, report: &mut Report) -> Result<()> {
     let command = &cx.call().command;
     let known = decision::recent(cx)?;
-    for step in &report.steps {
-        let same_step = |decision: &&Decision| {
-            decision.command == *command && decision.step.as_ref() == Some(&step.id)
+    let open: Vec<&Decision> = known
+        .iter()
+        .filter(|known| known.state == State::Open && known.command == *command)
+        .collect();
+    if !open.is_empty() {
+        let done = plan::of_done(report);
+        let mut finished =
+            open.iter().filter(|decision| decision.plan.iter().all(|line| done.contains(line)));
+        finished.try_for_each(|decision| decision.settle(cx, State::Cleared).map(drop))?;
+    }
+    if cx.attended() || cx.tool().command(command)?.people_only {
+        return Ok(());
+    }
+    for step in report.steps.iter().filter(|step| step.state == StepState::NeedsYou) {
+        let Some(call) = &step.retry_call else { continue };
+        let plan = plan::of_undone(step);
+        let last = known
+            .iter()
+            .rev()
+            .find(|known| known.command == *command && known.step.as_ref() == Some(&step.id));
+        // Its own approval opens it again.
+        let stands = |last: &Decision| match last.state {
+            State::Open | State::Rejected => true,
+            state => state == State::Approved && cx.call().consent.power,
         };
-        match (step.state, &step.retry_call) {
-            (StepState::Done, _) => {
-                let finished = |decision: &&Decision| {
-                    decision.state == State::Open && plan::is_covered(&decision.plan, step)
-                };
-                known
-                    .iter()
-                    .filter(same_step)
-                    .filter(finished)
-                    .try_for_each(|done| done.settle(cx, State::Cleared).map(drop))?;
-            }
-            (StepState::NeedsYou, Some(call))
-                if !cx.attended() && !cx.tool().command(command)?.people_only =>
-            {
-                let (plan, why) = (
-                    plan::of_undone(step),
-                    format!("{}: {}", step.title, step.message.as_deref().unwrap_or_default()),
-                );
-                match known.iter().rev().find(same_step) {
-                    Some(last)
-                        if last.plan == plan
-                            && [State::Open, State::Rejected].contains(&last.state) =>
-                    {
-                        continue;
-                    }
-                    // This is its own approval, which opens it again.
-                    Some(last)
-                        if last.state == State::Approved
-                            && last.plan == plan
-                            && cx.call().consent.power =>
-                    {
-                        continue;
-                    }
-                    last => last
-                        .iter()
-                        .try_for_each(|last| last.settle(cx, State::Outdated).map(drop))?,
-                }
-                decision::add(cx, call, &why, plan, Some(&step.id))?;
-                plannotator::sync_soon(cx);
-            }
-            _ => {}
+        if last.is_some_and(|last| last.plan == plan && stands(last)) {
+            continue;
         }
+        last.iter().try_for_each(|last| last.settle(cx, State::Outdated).map(drop))?;
+        let why = format!("{}: {}", step.title, step.message.as_deref().unwrap_or_default());
+        decision::add(cx, call, &why, plan, Some(&step.id))?;
+        plannotator::sync_soon(cx);
     }
     Ok(())
 }

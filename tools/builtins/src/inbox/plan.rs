@@ -1,6 +1,10 @@
 //! What a call would do, as lines that can be shown now and compared later.
 
-use dot_tree::{Call, Context, Item, Report, ReportItem, Result, State, StepReport, plan_line};
+use std::collections::HashSet;
+
+use dot_tree::{
+    Call, Context, Item, Report, ReportItem, Result, State, StepReport, StepState, plan_line,
+};
 
 use super::decision::Decision;
 
@@ -11,7 +15,9 @@ pub(super) fn of_call(cx: &Context<'_>, call: &Call) -> Result<Vec<String>> {
     match (answer.error(), answer.downcast::<Report>()) {
         (Some(error), _) => Err(error),
         (None, Some(report)) => {
-            Ok(report.steps.iter().flat_map(|step| lines(step, &step.items)).collect())
+            let runs =
+                report.steps.iter().filter(|step| !step.items.is_empty() || step.left.is_empty());
+            Ok(runs.flat_map(|step| lines(step, &step.items)).collect())
         }
         (None, None) => {
             Ok(answer.json()["preview"].as_str().map(str::to_owned).into_iter().collect())
@@ -23,10 +29,10 @@ pub(super) fn of_undone(step: &StepReport) -> Vec<String> {
     lines(step, &step.left)
 }
 
-/// Whether a step that has been done did all of `plan`.
-pub(super) fn is_covered(plan: &[String], step: &StepReport) -> bool {
-    let done = lines(step, &step.items);
-    plan.iter().all(|line| done.contains(line))
+/// All that a run did.
+pub(super) fn of_done(report: &Report) -> HashSet<String> {
+    let done = report.steps.iter().filter(|step| step.state == StepState::Done);
+    done.flat_map(|step| lines(step, &step.items)).collect()
 }
 
 /// Whether a step's group has been checked since, and has none of its items left.

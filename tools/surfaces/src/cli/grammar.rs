@@ -73,14 +73,14 @@ pub(crate) fn tree(tool: &Tool, entrances: &[Entrance]) -> Command {
         })
     };
     for system in tool.systems() {
-        let own = tool.commands().iter();
-        let own = own
-            .filter(|leaf| std::ptr::eq(tool.system_of(leaf), system))
-            .map(|leaf| command(tool, leaf));
+        let own = tool.commands().iter().filter(|leaf| std::ptr::eq(tool.system_of(leaf), system));
+        let (itself, own): (Vec<&Leaf>, Vec<&Leaf>) = own.partition(|leaf| leaf.id == system.name);
+        let own = own.into_iter().map(|leaf| command(tool, leaf));
         let own = own.chain(entrances_in(system.name).filter(|_| !system.name.is_empty()));
-        root = match system.name {
-            "" => root.subcommands(own),
-            name => root.subcommand(
+        root = match (system.name, itself.first()) {
+            ("", _) => root.subcommands(own),
+            (_, Some(leaf)) => root.subcommand(command(tool, leaf).subcommands(own)),
+            (name, None) => root.subcommand(
                 Command::new(name)
                     .about(system.about)
                     .subcommand_required(true)

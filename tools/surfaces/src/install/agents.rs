@@ -190,6 +190,23 @@ impl Agent {
             .collect())
     }
 
+    /// The program that its entry for our server starts, whoever wrote the entry.
+    pub(crate) fn server(self, cx: &Cx) -> Option<String> {
+        let text = std::fs::read_to_string(self.settings(cx)).ok()?;
+        let root: Value = if self == Agent::Codex {
+            toml::from_str(&text).ok()?
+        } else {
+            super::json::parse(&text).ok()?
+        };
+        let (Content::JsonKey { path, .. } | Content::TomlTable { path, .. }) =
+            self.entry(cx).ok()?
+        else {
+            return None;
+        };
+        let command = &path.iter().fold(&root, |inner, key| &inner[key])["command"];
+        command.as_str().or(command[0].as_str()).map(str::to_owned)
+    }
+
     fn entry(self, cx: &Cx) -> Result<Content> {
         let program = super::program(cx)?;
         // Clients start a server with little of their own environment.

@@ -26,6 +26,9 @@ pub(super) struct Placed {
     /// How many of the objects around a key were made for it.
     pub(super) made_levels: usize,
     pub(super) made_file: bool,
+    /// Where this program was, if the piece names it.
+    #[serde(default)]
+    pub(super) program: Option<PathBuf>,
 }
 
 /// In the order in which they were placed.

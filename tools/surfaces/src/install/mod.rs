@@ -124,6 +124,14 @@ pub(crate) fn is_placed(cx: &Cx, id: &str) -> Result<bool> {
     Ok(!ledger::placed(cx, id)?.is_empty())
 }
 
+/// Where what has been placed under `id` expects this program, if it is no longer there.
+pub(crate) fn lost_program(cx: &Cx, id: &str) -> Result<Option<PathBuf>> {
+    let in_force = ledger::placed(cx, id)?
+        .into_iter()
+        .filter(|placed| placed.piece.look(cx) == Ok(Found::Same));
+    Ok(in_force.filter_map(|placed| placed.program).find(|program| !program.exists()))
+}
+
 pub(crate) fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
     progress.record(step.tasks.iter().map(|task| {
         (
@@ -168,8 +176,10 @@ fn put_in(cx: &Cx, owner: &str, piece: &Piece) -> Result<()> {
         .take_while(|folder| !folder.exists())
         .map(PathBuf::from)
         .collect();
+    let names_program = |program: &&str| insertion.text.contains(program);
     let placed = Placed {
         id: 0,
+        program: program(cx).ok().filter(names_program).map(PathBuf::from),
         piece: piece.clone(),
         text: insertion.text,
         made_levels: insertion.made_levels,

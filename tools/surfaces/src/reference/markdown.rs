@@ -11,7 +11,7 @@ pub(crate) fn page(tool: &Tool) -> String {
     );
     topics(tool)
         .iter()
-        .filter(|topic| !topic.command.has_subcommands())
+        .filter(|topic| topic.leaf.is_some() || !topic.command.has_subcommands())
         .fold(head, |page, topic| page + &section(topic))
 }
 

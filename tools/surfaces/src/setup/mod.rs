@@ -1,6 +1,8 @@
 //! From an installed binary to a finished desktop, and back.
 
 mod bars;
+mod bootstrap;
+pub(crate) mod checkups;
 mod shell;
 mod timers;
 
@@ -22,7 +24,7 @@ struct Part {
 
 const CONFIG: &str = "config";
 
-const PARTS: [Part; 11] = [
+const PARTS: [Part; 6] = [
     Part { id: CONFIG, title: "a first config", pieces: first_config },
     Part {
         id: "environment",
@@ -37,6 +39,8 @@ const PARTS: [Part; 11] = [
         title: "a timer for unattended changes",
         pieces: timers::unattended,
     },
+];
+const BARS: [Part; 5] = [
     Part { id: "waybar", title: "waybar", pieces: bars::waybar },
     Part { id: "omarchy", title: "Omarchy's bar", pieces: bars::omarchy },
     Part { id: "i3blocks", title: "i3blocks", pieces: bars::i3blocks },
@@ -55,6 +59,9 @@ struct Setup {
     /// Take away exactly what was added
     #[arg(long)]
     remove: bool,
+    /// Set a new machine up from a dotfiles repo: clone it, link it, and install the wanted packages
+    #[arg(long, value_name = "URL", conflicts_with_all = ["parts", "remove"])]
+    from: Option<String>,
 }
 
 pub(crate) fn command() -> Command<()> {
@@ -64,12 +71,14 @@ pub(crate) fn command() -> Command<()> {
         .suggest("parts", parts)
         .example("--check")
         .example("unattended")
+        .example("--from git@example.org:me/dotfiles.git")
         .example("--remove")
 }
 
 fn ids() -> impl Iterator<Item = &'static str> {
     PARTS
         .iter()
+        .chain(&BARS)
         .map(|part| part.id)
         .chain(Agent::value_variants().iter().map(|agent| agent.names().0))
 }
@@ -79,6 +88,9 @@ impl Change<()> for Setup {
     type Undo = Before;
 
     fn plan(&self, cx: &Cx) -> Result<Vec<Step<Edit>>> {
+        if let Some(url) = &self.from {
+            return bootstrap::plan(cx, url);
+        }
         if let Some(unknown) =
             self.parts.iter().find(|name| ids().all(|id| !id.eq_ignore_ascii_case(name)))
         {
@@ -88,7 +100,7 @@ impl Change<()> for Setup {
         }
         let mut steps = Vec::new();
         // Once there is a config, it is the person's.
-        for part in PARTS.iter().filter(|part| {
+        for part in PARTS.iter().chain(&BARS).filter(|part| {
             self.covers(part.id)
                 && (self.remove || part.id != CONFIG || !cx.dirs().config_file.exists())
         }) {
@@ -107,6 +119,9 @@ impl Change<()> for Setup {
     }
 
     fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> Result<()> {
+        if let Some(url) = cx.call().params.get("from").and_then(|url| url.as_str()) {
+            return bootstrap::apply(cx, url, &step.id, progress);
+        }
         match step.id.as_str() {
             timers::CHECKS | timers::UNATTENDED => timers::switch(
                 cx,

@@ -1,6 +1,6 @@
 //! systemd user timers.
 
-use dot_tree::{Access, CommandKind, Progress, Result};
+use dot_tree::{Access, CommandKind, Finding, Progress, Result};
 
 use super::whole;
 use crate::Cx;
@@ -108,4 +108,26 @@ pub(super) fn switch(
         progress.note(&format!("this takes effect at your next login: {why}"));
     }
     Ok(())
+}
+
+/// A finding, if a timer that is in place is not running.
+pub(super) fn stopped(cx: &Cx, id: &str) -> Option<Finding> {
+    let timer = format!("{}.timer", unit_name(cx, id));
+    let state =
+        cx.program("systemctl").args(["--user", "is-active", &timer]).accept(&[]).read().ok()?;
+    let stopped = Finding::fault(
+        format!("{timer} is not running"),
+        format!("run `systemctl --user start {timer}`"),
+    )
+    .uncounted();
+    match state.stdout.trim() {
+        _ if state.success().is_ok() => None,
+        "" => Some(Finding::advice(
+            format!("cannot tell whether {timer} is running: {}", state.error()),
+            "log in, so that your systemd runs",
+        )),
+        _ => Some(stopped.fixed_with(move |cx, progress| {
+            cx.program("systemctl").args(["--user", "start", &timer]).stream(progress).map(drop)
+        })),
+    }
 }

@@ -15,7 +15,9 @@ pub(super) fn ask<W>(
     steps: &[Step<W>],
     before_asking: &mut dyn FnMut(),
 ) -> Result<Vec<Pick>> {
-    let by_default = |step: &Step<W>| match &context.call().approved {
+    let approved: Option<HashSet<&String>> =
+        context.call().approved.as_ref().map(|lines| lines.iter().collect());
+    let by_default = |step: &Step<W>| match &approved {
         _ if !step.runs_by_default() => Pick::Nothing,
         Some(lines) if step.scope != Scope::Unchecked => {
             let approved = step.items().filter(|item| lines.contains(&plan_line(item)));

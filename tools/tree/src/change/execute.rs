@@ -1,5 +1,7 @@
 //! Running the chosen steps, stage by stage.
 
+use std::collections::HashSet;
+
 use super::choose::{self, Choice};
 use super::{Change, Progress, Report, Step, StepReport, StepState};
 use crate::error::contained;
@@ -40,9 +42,7 @@ pub(super) fn run<C: Settings, A: Change<C>>(
             }
             let ended = parallel(&numbered, numbered.len(), |&(number, step)| match started {
                 true => run_step::<C, A>(cx, &run, number, step),
-                false => {
-                    record(&run, number, StepReport::not_run(step).with_retry(**cx, step), false)
-                }
+                false => record(&run, number, StepReport::not_run(step).with_retry(**cx, step)),
             });
             named_undone |= batch
                 .iter()
@@ -58,7 +58,9 @@ pub(super) fn run<C: Settings, A: Change<C>>(
     {
         report.error.get_or_insert(unrecorded);
     }
-    if let Some(monitor) = cx.system.monitor.as_ref().filter(|_| !ran.is_empty()) {
+    if let Some(monitor) =
+        cx.system.monitor.as_ref().filter(|monitor| monitor.is_cached() && !ran.is_empty())
+    {
         // If this fails the groups stay marked as changed, and the next read refreshes them.
         let _ = monitor
             .refresh(**cx, Which::After(&ran.iter().map(String::as_str).collect::<Vec<_>>()));
@@ -74,26 +76,34 @@ fn run_step<C, A: Change<C>>(
 ) -> StepReport {
     let progress = Progress::new(**cx, run, number, &step.id);
     let mut result = Ok(());
+    step.blocked.iter().for_each(|item| {
+        progress.line(&format!("{}: {}", item.name, item.reason.as_deref().unwrap_or_default()))
+    });
     if step.has_work() {
         cx.mark_changed(&step.id);
         result = contained(|| A::apply(cx, step, &progress));
         cx.mark_changed(&step.id);
     }
     let account = progress.close();
-    let read_back = account.read_back;
+    // Once all that changed is known, the records of the rest are no use.
+    let changed: HashSet<&String> = account.changed.iter().map(|item| &item.id).collect();
+    if account.read_back && !account.undoable.iter().all(|id| changed.contains(id)) {
+        let _ = run.keep_undo(&step.id, |id| changed.contains(id));
+    }
     let report = record(
         run,
         number,
         StepReport::ended(step, account, result, cx.cancel().is_set()).with_retry(**cx, step),
-        read_back,
     );
     cx.session.frontend.event(Event::StepEnded { number, report: &report });
     report
 }
 
-fn record(run: &Run<'_>, number: usize, mut report: StepReport, read_back: bool) -> StepReport {
-    if let Err(Error { message, .. }) = run.record_step(number, &report, read_back) {
+fn record(run: &Run<'_>, number: usize, mut report: StepReport) -> StepReport {
+    // A diff quotes the person's files.
+    let diff = report.diff.take();
+    if let Err(Error { message, .. }) = run.record_step(number, &report) {
         report.notes.push(format!("this step is missing from history: {message}"));
     }
-    report
+    StepReport { diff, ..report }
 }

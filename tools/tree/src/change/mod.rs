@@ -1,5 +1,6 @@
 //! A change is a plan, then its application. Everything around those two is done here, once.
 
+mod chain;
 mod choose;
 mod execute;
 mod progress;
@@ -100,7 +101,7 @@ pub trait Change<C>: Sync {
 
 pub(crate) fn run<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass) -> Result<Report> {
     let mut report = plan_and_apply(cx, change, pass)?;
-    if report.run.is_some() {
+    if let Some(run) = report.run {
         for observer in cx.tool().systems().iter().filter_map(|system| system.after_change) {
             // The change has been made, whatever becomes of the news of it.
             let _ = observer(cx, &mut report);
@@ -108,6 +109,7 @@ pub(crate) fn run<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass)
         if !cx.attended() && report.steps.iter().any(|step| step.state != StepState::Done) {
             cx.announce_soon();
         }
+        chain::follow_up(**cx, run, &mut report);
     }
     Ok(report)
 }

@@ -19,7 +19,7 @@ const MOST_OUTPUT: usize = 8 << 20;
 
 /// A running step's line to the person and to history. `U` is its undo record.
 pub struct Progress<'a, U> {
-    context: Context<'a>,
+    pub(super) context: Context<'a>,
     run: &'a Run<'a>,
     number: usize,
     step: &'a str,
@@ -36,6 +36,7 @@ pub(super) struct Account {
     pub(super) undoable: HashSet<String>,
     pub(super) needless: HashSet<String>,
     pub(super) notes: Vec<String>,
+    pub(super) touched: Vec<PathBuf>,
     pub(super) last_lines: VecDeque<String>,
     pub(super) log: Option<(PathBuf, File)>,
     written: usize,
@@ -84,10 +85,9 @@ impl<'a, U> Progress<'a, U> {
     where
         U: Serialize,
     {
-        let mut ids = Vec::new();
-        self.run
-            .record_undo(self.step, records.into_iter().inspect(|(id, _)| ids.push(id.clone())))?;
-        self.account().undoable.extend(ids);
+        let records: Vec<(String, U)> = records.into_iter().collect();
+        self.run.record_undo(self.step, &records)?;
+        self.account().undoable.extend(records.into_iter().map(|(id, _)| id));
         Ok(())
     }
 
@@ -101,6 +101,11 @@ impl<'a, U> Progress<'a, U> {
     /// Reports, by id, planned items that turned out to need nothing.
     pub fn needless(&self, ids: impl IntoIterator<Item = String>) {
         self.account().needless.extend(ids);
+    }
+
+    /// Reports a folder whose files have changed, for the systems that are [fed by](crate::System::fed_by) it.
+    pub fn touched(&self, folder: impl Into<PathBuf>) {
+        self.account().touched.push(folder.into());
     }
 
     /// Leaves the person something to know, in the summary.

@@ -1,6 +1,7 @@
 //! What a change answers. History stores a [`StepReport`] as JSON, so new fields need defaults.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use dot_status::text::redact;
 use dot_status::{Item, Kind};
@@ -64,6 +65,11 @@ pub struct StepReport {
     /// It ran without a check, so it may have changed more than `items`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unchecked: bool,
+    /// What the person should see before deciding, as a unified diff.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    #[serde(skip)]
+    pub(super) touched: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -134,6 +140,12 @@ impl Report {
         }
     }
 
+    /// Adds the steps of a run that followed this one up.
+    pub(super) fn extend(&mut self, steps: impl IntoIterator<Item = StepReport>) {
+        self.steps.extend(steps);
+        self.error = self.error.take().or_else(|| failure(&self.steps, &[StepState::Failed]));
+    }
+
     pub(super) fn planned(steps: Vec<StepReport>, idle: String) -> Self {
         Report {
             check: true,
@@ -197,7 +209,7 @@ impl StepReport {
                 .iter()
                 .map(|task| ReportItem::new(&task.item, task.undoable))
                 .collect(),
-            left: Vec::new(),
+            left: step.blocked.iter().map(|item| ReportItem::new(item, false)).collect(),
             hint: None,
             retry: None,
             retry_call: None,
@@ -205,6 +217,8 @@ impl StepReport {
             last_lines: Vec::new(),
             log: None,
             unchecked: step.scope == Scope::Unchecked,
+            diff: step.diff.as_ref().map(|diff| redact(diff).into_owned()),
+            touched: Vec::new(),
         };
         match &step.problem {
             Some(problem) => report.undone(problem.clone()),
@@ -213,9 +227,14 @@ impl StepReport {
         }
     }
 
+    /// A step that could not even be planned.
+    pub(super) fn unplanned(id: &str, why: Error) -> Self {
+        StepReport::planned(&Step::<()> { problem: Some(why), ..Step::new(id, id, Vec::new()) })
+    }
+
     pub(super) fn not_run<W>(step: &Step<W>) -> Self {
         let mut report = StepReport::planned(step).undone(Error::new(Code::Interrupted, "not run"));
-        report.left = std::mem::take(&mut report.items);
+        report.left.append(&mut report.items);
         report
     }
 
@@ -232,7 +251,11 @@ impl StepReport {
             .changed
             .iter()
             .map(|item| ReportItem::new(item, account.undoable.contains(&item.id)));
-        report.left = std::mem::replace(&mut report.items, changed.collect());
+        let blocked = std::mem::replace(
+            &mut report.left,
+            std::mem::replace(&mut report.items, changed.collect()),
+        );
+        report.touched = account.touched;
         let changed: HashSet<&str> = report.items.iter().map(|item| item.id.as_str()).collect();
         report.left.retain(|item| {
             !changed.contains(item.id.as_str()) && !account.needless.contains(&item.id)
@@ -244,6 +267,7 @@ impl StepReport {
             1 => Error::failed(format!("{} did not change", first.name)),
             count => Error::failed(format!("{} and {} more did not change", first.name, count - 1)),
         });
+        report.left.extend(blocked);
         let Some(error) = result.err().or(unchanged).or_else(|| step.problem.clone()) else {
             return report;
         };

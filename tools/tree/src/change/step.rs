@@ -21,6 +21,10 @@ pub struct Step<W> {
     pub named: bool,
     pub scope: Scope,
     pub tasks: Vec<Task<W>>,
+    /// Items that only the person can deal with; `problem` says why.
+    pub blocked: Vec<Item>,
+    /// What the person should see before deciding, as a unified diff. History does not keep it.
+    pub diff: Option<String>,
     /// How many items were found, but are not to be touched.
     pub left_alone: usize,
     /// Things for the person to know, whether or not it runs.
@@ -70,6 +74,8 @@ impl<W> Step<W> {
             named: false,
             scope: Scope::All,
             tasks,
+            blocked: Vec::new(),
+            diff: None,
             left_alone: 0,
             notes: Vec::new(),
             problem: None,

@@ -1,13 +1,14 @@
 //! Taking a run back: a change whose plan comes from what that run recorded.
 
+use std::collections::HashMap;
 use std::marker::PhantomData;
 
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::{Change, Progress, Report, ReportItem, Step};
 use crate::door::{Pass, gate};
 use crate::store::{Filter, RunRecord, UndoRow};
-use crate::{Access, Code, CommandKind, Context, Cx, Error, Item, Leaf, Result, Settings};
+use crate::{Access, Code, CommandKind, Context, Cx, Error, Item, Leaf, Origin, Result, Settings};
 
 /// How far back a bare `undo` looks.
 const RUNS_SEARCHED: u32 = 200;
@@ -57,7 +58,8 @@ fn undo(context: Context<'_>, number: Option<u32>) -> Result<Report> {
         None => {
             let mut runs =
                 store.runs(&Filter { limit: RUNS_SEARCHED, ..Filter::default() })?.into_iter();
-            runs.find(|run| run.undoable)
+            // A follow-up is taken back by taking back what it followed.
+            runs.find(|run| run.undoable && !run.origin.starts_with(Origin::AFTER))
                 .ok_or_else(|| Error::new(Code::NotFound, "no run can be undone").hint(&history))?
         }
     };
@@ -146,8 +148,10 @@ impl<A> Reversal<'_, A> {
     {
         let report = self.run.steps.iter().find(|step| step.id == id);
         let changed = report.map(|report| report.items.as_slice()).unwrap_or_default();
+        let left: HashMap<&str, &ReportItem> =
+            changed.iter().map(|item| (item.id.as_str(), item)).collect();
         let record = |row: &UndoRow| {
-            let undo = serde_json::from_value(Value::clone(&row.data)).map_err(|cause| {
+            let undo = Deserialize::deserialize(&row.data).map_err(|cause| {
                 Error::new(
                     Code::Store,
                     format!("cannot read what run {} recorded: {cause}", self.run.id),
@@ -156,7 +160,7 @@ impl<A> Reversal<'_, A> {
             Ok(Record {
                 id: row.item.clone(),
                 undo,
-                left: changed.iter().find(|item| item.id == row.item).cloned(),
+                left: left.get(row.item.as_str()).copied().cloned(),
             })
         };
         let records: Result<Vec<_>> =

@@ -87,6 +87,7 @@ impl<C> Probe<C> {
 /// A [`Status`] whatever its settings.
 pub(crate) trait Monitor: Send + Sync {
     fn wording(&self) -> Wording;
+    fn is_cached(&self) -> bool;
     fn max_age(&self, context: Context<'_>) -> Result<Option<Duration>>;
     fn refresh(&self, context: Context<'_>, which: Which<'_>) -> Result<Cache>;
 }
@@ -94,6 +95,10 @@ pub(crate) trait Monitor: Send + Sync {
 impl<C: Settings> Monitor for Status<C> {
     fn wording(&self) -> Wording {
         self.wording
+    }
+
+    fn is_cached(&self) -> bool {
+        self.max_age.is_some()
     }
 
     fn max_age(&self, context: Context<'_>) -> Result<Option<Duration>> {
@@ -169,8 +174,8 @@ impl<'a> Context<'a> {
     }
 
     /// Makes what is known of a group stale, and what is being found out about it void.
-    pub(crate) fn mark_changed(&self, group: &str) {
-        if self.system.monitor.is_some() {
+    pub fn mark_changed(&self, group: &str) {
+        if self.system.monitor.as_ref().is_some_and(|monitor| monitor.is_cached()) {
             // Without a status folder there is no cache to go stale.
             let marker = std::fs::File::create(self.change_marker(group));
             let _ = marker.and_then(|marker| marker.set_modified(std::time::SystemTime::now()));

@@ -108,12 +108,15 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn status_systems(&self) -> Vec<Context<'a>> {
-        let systems = self.tool().systems().iter().filter(|system| system.has_status());
-        let enabled = |context: &Context<'_>| {
-            context.whole_config().is_err()
-                || context.system.condition.as_ref().is_none_or(|enabled| enabled(*context).is_ok())
+        let relevant = |context: &Context<'_>| {
+            context.system.has_status()
+                && context
+                    .system
+                    .relevant
+                    .as_ref()
+                    .is_none_or(|relevant| relevant(*context).is_ok())
         };
-        systems.map(|system| Context { system, ..*self }).filter(enabled).collect()
+        self.enabled_systems().filter(relevant).collect()
     }
 
     fn sum(&self, parts: Vec<Overview>) -> Result<Overview> {

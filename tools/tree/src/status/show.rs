@@ -58,7 +58,7 @@ fn show_group(page: &mut Page, group: &Group, wording: Wording) {
         }
         let (counted, listed): (Vec<_>, Vec<_>) =
             group.items.iter().partition(|item| item.counts());
-        page.table(counted.into_iter().chain(listed).map(Line::item));
+        page.items(counted.into_iter().chain(listed));
     });
 }
 

@@ -43,6 +43,11 @@ pub(super) const TABLES: Tables = Tables {
             data TEXT NOT NULL
         );
         CREATE INDEX undo_by_step ON undo (run, step);
+    ", "
+        CREATE TABLE undo_batches (id INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs, step TEXT NOT NULL, records TEXT NOT NULL);
+        INSERT INTO undo_batches SELECT id, run, step, '[[' || json_quote(item) || ',' || data || ']]' FROM undo;
+        DROP TABLE undo;
+        CREATE INDEX undo_batches_by_step ON undo_batches (run, step);
     "],
 };
 
@@ -70,6 +75,9 @@ pub struct RunRecord {
     #[serde(skip)]
     pub(crate) changed_by: String,
 }
+
+/// Each item's id, and what takes it back.
+pub(super) type UndoBatch = Vec<(String, serde_json::Value)>;
 
 pub(crate) struct UndoRow {
     pub(crate) step: String,
@@ -111,7 +119,11 @@ impl Store {
     pub fn runs(&self, filter: &Filter<'_>) -> Result<Vec<RunRecord>> {
         let ids = match filter.subject {
             Some(_) => {
-                "SELECT run FROM subjects WHERE subject = ?3 AND run < ?1 ORDER BY run DESC LIMIT ?2"
+                // A step with too many items to index has the empty subject, and is searched.
+                "SELECT run FROM subjects WHERE subject = ?3 AND run < ?1
+                 UNION SELECT run FROM subjects JOIN steps USING (run)
+                     WHERE subject = '' AND run < ?1 AND instr(lower(report), lower(json_quote(?3)))
+                 ORDER BY run DESC LIMIT ?2"
             }
             None => "SELECT id FROM runs WHERE ?3 IS NULL AND id < ?1 ORDER BY id DESC LIMIT ?2",
         };
@@ -133,17 +145,18 @@ impl Store {
     /// What a run recorded, the latest first.
     pub(crate) fn undo_rows(&self, run: i64) -> Result<Vec<UndoRow>> {
         self.read(&TABLES, |db| {
-            let mut query =
-                db.prepare("SELECT step, item, data FROM undo WHERE run = ? ORDER BY id DESC")?;
-            query
-                .query_map([run], |row| {
-                    Ok(UndoRow {
-                        step: row.get(0)?,
-                        item: row.get(1)?,
-                        data: row.get::<_, Json<_>>(2)?.0,
-                    })
-                })?
-                .collect()
+            let mut query = db
+                .prepare("SELECT step, records FROM undo_batches WHERE run = ? ORDER BY id DESC")?;
+            let mut rows = Vec::new();
+            for batch in query.query_map([run], |row| row.try_into())? {
+                let (step, Json(records)): (String, Json<UndoBatch>) = batch?;
+                rows.extend(records.into_iter().rev().map(|(item, data)| UndoRow {
+                    step: step.clone(),
+                    item,
+                    data,
+                }));
+            }
+            Ok(rows)
         })
     }
 
@@ -165,7 +178,7 @@ impl Store {
             started_at: time(row.get("started_at")?),
             ended_at: row.get::<_, Option<i64>>("ended_at")?.map(time),
             undoable: db.query_row(
-                "SELECT EXISTS (SELECT 1 FROM undo WHERE run = ?)",
+                "SELECT EXISTS (SELECT 1 FROM undo_batches WHERE run = ?)",
                 [id],
                 |row| row.get(0),
             )?,

@@ -16,6 +16,7 @@ pub(crate) use run::Run;
 
 use crate::{Code, Dirs, Error, Result};
 
+const START_AFRESH: &str = "restore it from a backup, or move it aside to start a new history";
 const BUSY_WAIT: Duration = Duration::from_secs(20);
 
 /// One owner's tables: the statements that lead from nothing to today's. Only ever append to them.
@@ -40,7 +41,7 @@ impl Store {
         }
     }
 
-    pub(crate) fn path(&self) -> &std::path::Path {
+    pub fn path(&self) -> &std::path::Path {
         &self.path
     }
 
@@ -65,6 +66,18 @@ impl Store {
         self.read(tables, |db| {
             db.prepare(query)?.query_map(params, |row| row.try_into())?.collect()
         })
+    }
+
+    /// Fails if the file is damaged, or is a newer release's.
+    pub fn verify(&self) -> Result<()> {
+        let verdict: Vec<(String,)> = self.rows(&history::TABLES, "PRAGMA quick_check(1)", ())?;
+        match verdict.into_iter().find(|(verdict,)| verdict != "ok") {
+            Some((why,)) => {
+                Err(Error::new(Code::Store, format!("{} is damaged: {why}", self.path.display()))
+                    .hint(START_AFRESH))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Runs one statement, and returns how many rows it changed.
@@ -136,9 +149,7 @@ fn store_error(path: &std::path::Path, cause: &rusqlite::Error) -> Error {
     use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
     let error = Error::new(Code::Store, format!("cannot use {}: {cause}", path.display()));
     match cause.sqlite_error_code() {
-        Some(DatabaseCorrupt | NotADatabase) => {
-            error.hint("restore it from a backup, or move it aside to start a new history")
-        }
+        Some(DatabaseCorrupt | NotADatabase) => error.hint(START_AFRESH),
         _ => error,
     }
 }

@@ -6,13 +6,16 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use serde::Serialize;
 
-use super::history::TABLES;
+use super::history::{TABLES, UndoBatch};
 use super::{Json, RunState, Store};
 use crate::lock::Lock;
 use crate::{Context, Error, Result, StepReport};
 
 /// How many runs keep their logs.
 const LOGS_KEPT: i64 = 500;
+/// The items of a larger step are not indexed one by one.
+const MOST_INDEXED: usize = 500;
+const ADD_UNDO: &str = "INSERT INTO undo_batches (run, step, records) VALUES (?, ?, ?)";
 
 pub(crate) struct Run<'a> {
     pub(crate) id: i64,
@@ -46,38 +49,50 @@ impl<'a> Run<'a> {
     pub(crate) fn record_undo<U: Serialize>(
         &self,
         step: &str,
-        records: impl Iterator<Item = (String, U)>,
+        records: &[(String, U)],
     ) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        self.store.execute(&TABLES, ADD_UNDO, (self.id, step, Json(records))).map(drop)
+    }
+
+    /// Drops a step's undo records, but for those of the items that are `wanted`.
+    pub(crate) fn keep_undo(&self, step: &str, wanted: impl Fn(&String) -> bool) -> Result<()> {
         self.store.write(&TABLES, |db| {
-            let mut insert =
-                db.prepare("INSERT INTO undo (run, step, item, data) VALUES (?, ?, ?, ?)")?;
-            for (item, data) in records {
-                insert.execute((self.id, step, item, Json(data)))?;
+            let mut take = db.prepare(
+                "DELETE FROM undo_batches WHERE run = ? AND step = ? RETURNING id, records",
+            )?;
+            let batches = take.query_map((self.id, step), |row| row.try_into())?;
+            let mut batches: Vec<(i64, Json<UndoBatch>)> = batches.collect::<Result<_, _>>()?;
+            batches.sort_by_key(|(id, _)| *id);
+            let kept: UndoBatch = batches
+                .into_iter()
+                .flat_map(|(_, batch)| batch.0)
+                .filter(|(item, _)| wanted(item))
+                .collect();
+            if !kept.is_empty() {
+                db.execute(ADD_UNDO, (self.id, step, Json(kept)))?;
             }
             Ok(())
         })
     }
 
-    /// Stores how a step ended. If what changed was read back in full, the undo records of the
-    /// items that did not change are dropped.
-    pub(crate) fn record_step(
-        &self,
-        number: usize,
-        report: &StepReport,
-        read_back: bool,
-    ) -> Result<()> {
+    pub(crate) fn record_step(&self, number: usize, report: &StepReport) -> Result<()> {
         self.store.write(&TABLES, |db| {
-            db.execute("INSERT INTO steps VALUES (?, ?, ?, ?)", (self.id, number as i64, &report.id, Json(report)))?;
-            let items = report.items.iter().chain(&report.left).flat_map(|item| [item.id.as_str(), &item.name]);
-            index(db, self.id, items.chain([report.id.as_str()]))?;
-            if read_back {
-                let changed: Vec<&str> = report.items.iter().map(|item| item.id.as_str()).collect();
-                db.execute(
-                    "DELETE FROM undo WHERE run = ? AND step = ? AND item NOT IN (SELECT value FROM json_each(?))",
-                    (self.id, &report.id, Json(changed)),
-                )?;
+            db.execute(
+                "INSERT INTO steps VALUES (?, ?, ?, ?)",
+                (self.id, number as i64, &report.id, Json(report)),
+            )?;
+            if report.items.len() + report.left.len() > MOST_INDEXED {
+                return index(db, self.id, [report.id.as_str(), ""]);
             }
-            Ok(())
+            let items = report
+                .items
+                .iter()
+                .chain(&report.left)
+                .flat_map(|item| [item.id.as_str(), &item.name]);
+            index(db, self.id, items.chain([report.id.as_str()]))
         })
     }
 

@@ -4,7 +4,7 @@ mod shared;
 
 use std::collections::BTreeMap;
 
-use dot_tree::{Findings, Item, Program, Result};
+use dot_tree::{Finding, Findings, Item, Program, Result};
 use jiff::Timestamp;
 
 use crate::Cx;
@@ -39,6 +39,11 @@ pub(crate) trait Manager: Send + Sync {
     /// The names, of `items`, whose `to` is known to be out of reach.
     fn unobtainable(&self, _: &Cx, _items: &[Item]) -> Result<Vec<String>> {
         Ok(Vec::new())
+    }
+
+    /// What an interrupted run has left half done, if anything.
+    fn damage(&self, _: &Cx) -> Result<Option<Finding>> {
+        Ok(None)
     }
 
     /// The manager itself.

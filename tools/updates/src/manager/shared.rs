@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dot_tree::{Error, Findings, Item, Kind, Record, Result, Scope};
+use dot_tree::{Error, Finding, Findings, Item, Kind, Record, Result, Scope};
 use regex_lite::Regex;
 
 use super::{Goal, Manager, Order, Versions};
@@ -30,6 +30,14 @@ impl<M: Manager> Source for M {
         expect_plain_words::<M>(&findings.items)?;
         policy::apply(self, cx, &mut findings.items)?;
         expect_plain_words::<M>(&findings.items).map(|()| findings)
+    }
+
+    fn damage(&self, cx: &Cx) -> Result<Option<Finding>> {
+        if matches!(self.presence(cx), Presence::Found) {
+            Manager::damage(self, cx)
+        } else {
+            Ok(None)
+        }
     }
 
     fn names(&self, cx: &Cx) -> Result<Vec<String>> {

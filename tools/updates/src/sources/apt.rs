@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Dirs, Error, Findings, Item, OrFail, Program, Result};
+use dot_tree::{Dirs, Error, Finding, Findings, Item, OrFail, Program, Result};
 
 use crate::index::with_index;
 use crate::manager::{Goal, Manager, Order, Versions};
@@ -77,6 +77,39 @@ impl Manager for Apt {
             _ => None,
         };
         Ok(listing.lines().filter_map(package).collect())
+    }
+
+    fn damage(&self, cx: &Cx) -> Result<Option<Finding>> {
+        let listing = cx
+            .program("dpkg-query")
+            .args(["--show", "--showformat", "${db:Status-Status} ${Package}\n"])
+            .read()?
+            .stdout;
+        let states = listing.lines().filter_map(|line| line.split_once(' '));
+        let unfinished: Vec<&str> = states
+            .filter(|(state, _)| !["installed", "not-installed", "config-files"].contains(state))
+            .map(|(_, name)| name)
+            .collect();
+        // apt's own check fails with this, which puts it in the status.
+        let finding = Finding::fault(
+            format!("dpkg has left {} half configured", unfinished.join(", ")),
+            "run `sudo dpkg --configure -a`",
+        )
+        .uncounted();
+        Ok((!unfinished.is_empty()).then(|| {
+            finding.fixed_with(|cx, progress| {
+                let dpkg = cx.program("dpkg").args([
+                    "--configure",
+                    "--pending",
+                    "--force-confdef",
+                    "--force-confold",
+                ]);
+                dpkg.env("DEBIAN_FRONTEND", "noninteractive")
+                    .as_root("finish configuring packages")
+                    .stream(progress)
+                    .map(drop)
+            })
+        }))
     }
 
     fn unobtainable(&self, cx: &Cx, items: &[Item]) -> Result<Vec<String>> {

@@ -53,6 +53,9 @@ pub(super) fn repos(cx: &Cx) -> Vec<Repo> {
             paths.extend(glob::glob(&glob).into_iter().flatten().flatten().filter(is_repo));
         }
     }
+    paths.extend(
+        cx.config.repos.is_none().then(|| cx.feeds()).into_iter().flatten().filter(is_repo),
+    );
     let mut seen = HashSet::new();
     paths.retain(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
     names(&paths).into_iter().zip(paths).map(|(name, path)| Repo { name, path }).collect()

@@ -97,7 +97,10 @@ impl Source for Repos {
                 .iter()
                 .zip(parallel(&moves, REPOS_AT_ONCE, |(repo, found)| repo.advance(cx, found)))
         {
-            item.iter().for_each(|item| progress.line(&item.label()));
+            if let Some(item) = &item {
+                progress.line(&item.label());
+                progress.touched(&repo.path);
+            }
             changed.extend(item);
             errors.extend(result.err().map(|error| (*repo, error)));
         }

@@ -76,6 +76,7 @@ pub(super) fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
     let arrived = |(_, to, repo): &&(&Item, &Before, Repo)| {
         repo.resolve(&cx.despite_cancel(), "HEAD").ok().flatten().as_ref() == Some(&to.version)
     };
-    progress.changed(moves.iter().filter(arrived).map(|(item, ..)| (*item).clone()));
+    let moved = moves.iter().filter(arrived).inspect(|(.., repo)| progress.touched(&repo.path));
+    progress.changed(moved.map(|(item, ..)| (*item).clone()).collect::<Vec<_>>());
     results.into_iter().collect()
 }

@@ -1,6 +1,10 @@
 //! The config file: a few shared keys, and one section for each system.
 
+mod edit;
+mod hosts;
+
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
@@ -13,9 +17,9 @@ use serde_json::{Map, Value, json};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use toml_edit::DocumentMut;
+pub use hosts::Host;
 
-use crate::{Code, Context, Dirs, Error, Lock, OrFail, Result, Tool, files};
+use crate::{Code, Dirs, Error, Result, Tool};
 
 const LARGEST: u64 = 1 << 20;
 const QUIET_HOURS: &str = "quiet_hours";
@@ -92,6 +96,7 @@ pub(crate) fn read_section<C: Settings>(
 pub struct Config {
     quiet_hours: Option<(QuietHours, String)>,
     sections: Vec<(&'static str, Box<dyn Section>)>,
+    hosts: BTreeMap<String, Host>,
 }
 
 impl Config {
@@ -136,9 +141,30 @@ impl Config {
 
     fn parse(tool: &Tool, text: &str) -> Result<Self, Invalid> {
         let mut table = DeTable::parse(text)?.into_inner();
+        let (mut own, mut hosts) = (None, BTreeMap::new());
+        // Every host's settings are checked here, so that a typo shows where it is made.
+        let entries = hosts::take(&mut table)?;
+        let shared = Config::of_table(tool, table.clone(), &[hosts::KEY])?;
+        for (name, (host, settings)) in entries {
+            let mut merged = table.clone();
+            hosts::overlay(&mut merged, settings);
+            let config = Config::of_table(tool, merged, &Host::KEYS)?;
+            own = own.or(hosts::is_this_machine(&name).then_some(config));
+            hosts.insert(name, host);
+        }
+        Ok(Config { hosts, ..own.unwrap_or(shared) })
+    }
+
+    /// `taken` are the keys that may also stand there, and have been read already.
+    fn of_table(
+        tool: &Tool,
+        mut table: DeTable<'_>,
+        taken: &[&'static str],
+    ) -> Result<Self, Invalid> {
         let readers =
             || tool.systems().iter().filter_map(|system| Some((system.name, system.section?)));
-        let known = || readers().map(|(name, _)| name).chain([QUIET_HOURS]);
+        let known =
+            || readers().map(|(name, _)| name).chain([QUIET_HOURS]).chain(taken.iter().copied());
         if let Some(stray) = table.keys().find(|key| known().all(|name| name != key.get_ref())) {
             return Err(Invalid::at(stray, unknown_key(stray.get_ref(), known())));
         }
@@ -159,7 +185,14 @@ impl Config {
         self.quiet_hours.as_ref().map(|(hours, _)| *hours)
     }
 
-    pub(crate) fn section<C: Settings>(&self, system: &str) -> Option<&C> {
+    /// The other machines, by name.
+    pub fn hosts(&self) -> impl Iterator<Item = (&str, &Host)> {
+        let hosts = self.hosts.iter().map(|(name, host)| (name.as_str(), host));
+        hosts.filter(|(name, host)| host.ssh.is_some() || !hosts::is_this_machine(name))
+    }
+
+    /// The settings of one system.
+    pub fn section<C: Settings>(&self, system: &str) -> Option<&C> {
         let (_, section) = self.sections.iter().find(|(name, _)| *name == system)?;
         (section.as_ref() as &dyn Any).downcast_ref()
     }
@@ -173,7 +206,13 @@ impl Config {
         let sections = tool.systems().iter().filter_map(|system| {
             Some((system.name, system.section_schema?(&mut generator).to_value()))
         });
-        let properties: Value = [(QUIET_HOURS, quiet)].into_iter().chain(sections).collect();
+        let mut properties: Value = [(QUIET_HOURS, quiet)].into_iter().chain(sections).collect();
+        let mut host = Host::json_schema(&mut generator).to_value();
+        for key in properties.as_object().into_iter().flat_map(Map::keys) {
+            host["properties"][key] = json!({"$ref": format!("#/properties/{key}")});
+        }
+        host["additionalProperties"] = false.into();
+        properties[hosts::KEY] = json!({"type": "object", "additionalProperties": host});
         let schema = [
             ("$schema", json!("http://json-schema.org/draft-07/schema#")),
             ("type", json!("object")),
@@ -187,33 +226,11 @@ impl Config {
     pub fn json(&self) -> Map<String, Value> {
         let quiet = (QUIET_HOURS, self.quiet_hours.as_ref().map(|(_, text)| text.as_str()).into());
         let sections = self.sections.iter().map(|(name, section)| (*name, section.json()));
-        [quiet].into_iter().chain(sections).map(|(key, value)| (key.to_owned(), value)).collect()
-    }
-}
-
-impl Context<'_> {
-    /// Changes the config file, keeping its comments, line ends, mode and any link to it.
-    pub fn edit_config(&self, edit: impl FnOnce(&mut DocumentMut)) -> Result<()> {
-        let (file, _alone) = (
-            &self.dirs().config_file,
-            Lock::wait_for(&self.dirs().state("locks/config"), self.cancel())?,
-        );
-        let what = format_args!("edit {}", file.display());
-        let before = if file.exists() {
-            std::fs::read_to_string(file).or_fail(what)?
-        } else {
-            String::new()
-        };
-        let body = before.trim_start_matches('\u{feff}');
-        let mut document: DocumentMut = body.replace("\r\n", "\n").parse().or_fail(what)?;
-        edit(&mut document);
-
-        let after = document.to_string();
-        Config::parse(self.tool(), &after).map_err(|invalid| invalid.error)?;
-        if !files::is_writable(file) {
-            return Err(Error::failed(format!("{} is read-only", file.display())));
-        }
-        let after = if body.contains("\r\n") { after.replace('\n', "\r\n") } else { after };
-        files::replace(file, &format!("{}{after}", &before[..before.len() - body.len()]), false)
+        [quiet]
+            .into_iter()
+            .chain(sections)
+            .chain([(hosts::KEY, json!(self.hosts))])
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect()
     }
 }

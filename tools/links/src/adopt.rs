@@ -1,0 +1,230 @@
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use dot_tree::{Access, Change, Code, Command, Error, Item, OrFail, Record, Result};
+use path_clean::PathClean;
+use walkdir::WalkDir;
+
+use crate::layout::{Package, WHOLE, is_plain_name};
+use crate::perform::{self, Progress, Step};
+use crate::swap::{BESIDE, Entry, Swap};
+use crate::wanted::Claim;
+use crate::{Config, Cx, ID, Layout};
+
+const MOST_FILES: usize = 10_000;
+/// How far into a file to look for a key.
+const SEARCHED: u64 = 1 << 20;
+const KEY_MARKS: [&str; 5] = [
+    "PRIVATE KEY-----",
+    "PRIVATE KEY BLOCK-----",
+    "PRIVATE KEY ----",
+    "PuTTY-User-Key-File-",
+    "AGE-SECRET-KEY-1",
+];
+/// Keys that are not text are known by where they are, or what they are called.
+const KEY_PLACES: [&str; 3] = ["private-keys-v1.d", "secring.gpg", "keyrings"];
+const KEY_ENDINGS: [&str; 4] = ["p12", "pfx", "jks", "keystore"];
+
+/// Move files into a package of the repo, and link them back
+///
+/// A folder stands for the files in it. Private keys are refused.
+#[derive(clap::Args)]
+struct Adopt {
+    /// The files or folders
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<String>,
+    /// The package, which is made if it is new
+    #[arg(long)]
+    package: String,
+}
+
+pub(crate) fn command() -> Command<Config> {
+    Command::change::<Adopt>("adopt", Access::Ask)
+        .suggest("package", |cx| Ok(Layout::read(cx)?.names))
+        .example("~/.gitconfig --package git")
+}
+
+impl Change<Config> for Adopt {
+    type Work = Swap;
+    type Undo = Swap;
+
+    fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
+        let layout = Layout::read(cx)?;
+        let package = self.package(&layout)?;
+        let (mut files, mut notes) = (BTreeMap::new(), Vec::new());
+        for typed in &self.paths {
+            gather(&layout, &package, &locate(cx, &layout, typed)?, &mut files, &mut notes)?;
+        }
+        let adoption = |(path, kept): (PathBuf, PathBuf)| {
+            let to = Entry::Link(
+                Claim { package: &package, source: kept.clone(), is_folder: false }
+                    .seen_from(&path),
+            );
+            (
+                Item { to: Some(package.name.clone()), ..Item::new(ID, layout.name(&path)) },
+                Swap { path, from: Entry::File { kept }, to },
+            )
+        };
+        let mut step =
+            Step { named: true, ..perform::step(ID, "links", files.into_iter().map(adoption)) };
+        if step.tasks.is_empty() && !notes.is_empty() {
+            return Err(Error::failed(format!("there is nothing to adopt: {}", notes.join("; "))));
+        }
+        if !step.tasks.is_empty()
+            && cx.config.packages.as_ref().is_some_and(|listed| {
+                listed.iter().all(|name| layout.find(name).unwrap_or(name) != package.name)
+            })
+        {
+            notes.push(format!(
+                "add \"{}\" to `links.packages`, or other machines will not link it",
+                package.name
+            ));
+        }
+        step.notes = notes;
+        Ok(vec![step])
+    }
+
+    fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
+        perform::apply(cx, step, progress)
+    }
+
+    fn undo(cx: &Cx, id: &str, records: Vec<Record<Swap>>) -> Result<Step> {
+        perform::undo(cx, id, records)
+    }
+
+    fn nothing_to_do(&self, _: &Cx, _: &[&Step]) -> String {
+        "That is in the repo already".to_owned()
+    }
+}
+
+impl Adopt {
+    fn package(&self, layout: &Layout) -> Result<Package> {
+        let name = layout.find(&self.package).unwrap_or(self.package.trim().trim_end_matches('/'));
+        match (layout.names == [WHOLE], name) {
+            (true, WHOLE) => layout.package(name),
+            (true, _) => {
+                Err(Error::usage(format!("{} is one package, not many", layout.name(&layout.dir)))
+                    .hint("use `--package .`"))
+            }
+            (false, _)
+                if layout.find(name).is_some()
+                    || (is_plain_name(name) && !name.starts_with('.')) =>
+            {
+                layout.package(name)
+            }
+            (false, _) => Err(Error::usage(format!("`{name}` cannot be a package's name"))
+                .hint("give one folder's name, such as `zsh`")),
+        }
+    }
+}
+
+/// The path that was `typed`, as it is named under the target.
+fn locate(cx: &Cx, layout: &Layout, typed: &str) -> Result<PathBuf> {
+    let path = if typed.starts_with(['~', '$']) {
+        Ok(cx.dirs().expand(typed))
+    } else {
+        std::path::absolute(typed)
+    };
+    let path = path.or_fail(format_args!("find `{typed}`"))?.clean();
+    path.symlink_metadata()
+        .map_err(|cause| Error::new(Code::NotFound, format!("cannot adopt {typed}: {cause}")))?;
+    let is_target = |above: &&Path| above.canonicalize().is_ok_and(|real| real == layout.target);
+    match path.ancestors().skip(1).find(is_target).and_then(|target| path.strip_prefix(target).ok())
+    {
+        Some(inside) => Ok(layout.target.join(inside)),
+        None => Err(Error::usage(format!(
+            "{typed} is not inside {}, where links go",
+            layout.target.display()
+        ))),
+    }
+}
+
+/// Adds the files at or under `path` to `files`: where each really is, and where it is to be kept.
+fn gather(
+    layout: &Layout,
+    package: &Package,
+    path: &Path,
+    files: &mut BTreeMap<PathBuf, PathBuf>,
+    notes: &mut Vec<String>,
+) -> Result<()> {
+    let mut entries = WalkDir::new(path).follow_root_links(false).sort_by_file_name().into_iter();
+    while let Some(entry) = entries.next() {
+        let entry = entry.or_fail(format_args!("read {}", layout.name(path)))?;
+        let (name, kind) = (layout.name(entry.path()), entry.file_type());
+        let inside = entry.path().strip_prefix(&layout.target).unwrap_or(entry.path());
+        let kept = place_in(package, inside);
+        let seen = Path::new("/").join(inside).with_file_name(kept.file_name().unwrap_or_default());
+        let real = entry.path().canonicalize().ok();
+        let skipped = match real {
+            Some(real) if layout.holds(&real) => None,
+            _ if entry.file_name() == BESIDE => None,
+            _ if layout.ignores(package, &seen.to_string_lossy()) => {
+                Some("the package's ignore list covers it")
+            }
+            _ if kind.is_dir() => continue,
+            Some(real) if kind.is_file() && real.to_str().is_some() => {
+                expect_adoptable(&real, &kept, &name)?;
+                files.insert(real, kept);
+                if files.len() > MOST_FILES {
+                    return Err(Error::usage("that is more than the limit of 10,000 files")
+                        .hint("name the ones that you edit"));
+                }
+                continue;
+            }
+            _ => Some("it is no plain file with a name in UTF-8"),
+        };
+        notes.extend(skipped.map(|why| format!("{name} stays: {why}")));
+        if kind.is_dir() {
+            entries.skip_current_dir();
+        }
+    }
+    Ok(())
+}
+
+/// Where a path of the target belongs in `package`, by the names that it already has.
+fn place_in(package: &Package, inside: &Path) -> PathBuf {
+    let descend = |folder: PathBuf, name: &OsStr| {
+        let spelled_out = name
+            .to_str()
+            .and_then(|name| name.strip_prefix('.'))
+            .map(|rest| OsString::from(format!("dot-{rest}")));
+        let used = |name: &OsStr| folder.join(name).exists();
+        folder.join(
+            spelled_out
+                .filter(|spelled| used(spelled) || (package.renames && !used(name)))
+                .as_deref()
+                .unwrap_or(name),
+        )
+    };
+    inside.iter().fold(package.root.clone(), descend)
+}
+
+fn expect_adoptable(file: &Path, kept: &Path, name: &str) -> Result<()> {
+    let mut start = Vec::new();
+    std::fs::File::open(file)
+        .and_then(|file| file.take(SEARCHED).read_to_end(&mut start))
+        .or_fail(format_args!("read {name}"))?;
+    let text = String::from_utf8_lossy(&start);
+    let is_key = KEY_MARKS.iter().any(|mark| text.contains(mark))
+        || file.iter().any(|part| KEY_PLACES.iter().any(|place| part == *place))
+        || file.extension().is_some_and(|ending| {
+            KEY_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
+        });
+    if is_key {
+        let refusal = Error::new(
+            Code::Refused,
+            format!(
+                "{name} holds a private key, which must not go into a repo; nothing was adopted"
+            ),
+        );
+        return Err(refusal.hint("name the other files one by one"));
+    }
+    if kept.symlink_metadata().is_ok() && std::fs::read(kept).ok() != std::fs::read(file).ok() {
+        let taken =
+            Error::failed(format!("the package already has another {name}, at {}", kept.display()));
+        return Err(taken.hint("to keep yours, copy it over that one and adopt it again; to take the repo's, apply with `--replace`"));
+    }
+    Ok(())
+}

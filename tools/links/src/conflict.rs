@@ -1,0 +1,93 @@
+//! What stands in a link's way.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use dot_tree::{Item, quote};
+
+use crate::Layout;
+use crate::swap::{Entry, Swap};
+
+const LARGEST_COMPARED: u64 = 1 << 20;
+const DIFF_LINES: usize = 60;
+
+pub(crate) struct Conflict {
+    pub(crate) item: Item,
+    pub(crate) path: PathBuf,
+    /// What a package has for it.
+    pub(crate) source: PathBuf,
+    pub(crate) obstacle: Obstacle,
+}
+
+/// Each that can be replaced comes with its replacement.
+pub(crate) enum Obstacle {
+    File(Entry),
+    Link(PathBuf, Entry),
+    /// Why not even `--replace` helps.
+    Fixed(String),
+}
+
+impl Conflict {
+    pub(crate) fn explained(&self) -> Item {
+        let reason = match &self.obstacle {
+            Obstacle::File(_) => "a file is in the way".to_owned(),
+            Obstacle::Link(destination, _) => {
+                format!("a link to {} is in the way", destination.display())
+            }
+            Obstacle::Fixed(why) => why.clone(),
+        };
+        Item { reason: Some(reason), ..self.item.clone() }
+    }
+
+    /// What `--replace` does about it. A file goes under `backups`, by its whole path.
+    pub(crate) fn replacement(&self, backups: &Path) -> Option<Swap> {
+        let (from, to) = match &self.obstacle {
+            Obstacle::File(to) => (
+                Entry::File { kept: backups.join(self.item.name.trim_start_matches(['~', '/'])) },
+                to,
+            ),
+            Obstacle::Link(destination, to) => (Entry::Link(destination.clone()), to),
+            Obstacle::Fixed(_) => return None,
+        };
+        Some(Swap { path: self.path.clone(), from, to: to.clone() })
+    }
+
+    /// How replacing would change the file's text.
+    pub(crate) fn diff(&self, layout: &Layout) -> Option<String> {
+        let (here, there) = (layout.name(&self.path), layout.name(&self.source));
+        let read = |path: &Path| {
+            path.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_COMPARED)?;
+            std::fs::read(path).ok()
+        };
+        let (old, new) = (read(&self.path)?, read(&self.source)?);
+        let by_hand = format!(
+            "diff {} {}",
+            quote(&self.path.to_string_lossy()),
+            quote(&self.source.to_string_lossy())
+        );
+        // A diff reaches agents and logs, so it leaves out what the person keeps from other users.
+        let private = [&self.path, &self.source]
+            .iter()
+            .any(|path| path.metadata().is_ok_and(|file| file.mode() & 0o044 == 0));
+        Some(match (str::from_utf8(&old), str::from_utf8(&new)) {
+            _ if old == new => format!("({here} is the same as {there})\n"),
+            (Ok(old), Ok(new)) if !private => {
+                let diff = similar::TextDiff::configure()
+                    .timeout(std::time::Duration::from_millis(200))
+                    .diff_lines(old, new);
+                let whole = diff.unified_diff().header(&here, &there).to_string();
+                let mut lines = whole.split_inclusive('\n');
+                let start: String = lines.by_ref().take(DIFF_LINES).collect();
+                if lines.next().is_some() {
+                    format!("{start}(for the rest: {by_hand})\n")
+                } else {
+                    start
+                }
+            }
+            _ => format!(
+                "({here} differs, and is {}: {by_hand})\n",
+                if private { "private" } else { "not text" }
+            ),
+        })
+    }
+}

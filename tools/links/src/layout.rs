@@ -1,0 +1,218 @@
+//! Which packages there are, where they go, and by what rules.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use dot_tree::{Code, Error, OrFail, Result};
+use path_clean::PathClean;
+
+use crate::ignore::{self, Ignores, Patterns};
+use crate::stowrc::Options;
+use crate::{Cx, config};
+
+/// The package that is the whole directory.
+pub(crate) const WHOLE: &str = ".";
+/// At the top of a directory, these show that it is one package and not many.
+const HOME_NAMES: [&str; 5] = [".config", "dot-config", ".bashrc", ".zshrc", ".profile"];
+
+/// Every path here has its links resolved.
+pub(crate) struct Layout {
+    /// The repo. Nothing in it is ever replaced.
+    source: PathBuf,
+    /// The folder that holds the packages.
+    pub(crate) dir: PathBuf,
+    pub(crate) target: PathBuf,
+    home: PathBuf,
+    /// Every package's name, whether or not it is to be linked.
+    pub(crate) names: Vec<String>,
+    renames: Option<bool>,
+    usual_ignores: Ignores,
+    ignored_ends: Patterns,
+    pub(crate) deferred: Patterns,
+    pub(crate) overridden: Patterns,
+}
+
+pub(crate) struct Package {
+    pub(crate) name: String,
+    pub(crate) root: PathBuf,
+    /// `dot-NAME` is linked as `.NAME`.
+    pub(crate) renames: bool,
+    ignores: Ignores,
+}
+
+impl Layout {
+    pub(crate) fn read(cx: &Cx) -> Result<Self> {
+        let dirs = cx.dirs();
+        let real =
+            |path: PathBuf| path.canonicalize().or_fail(format_args!("use {}", dirs.short(&path)));
+        let (source, home) = (real(config::source(cx)?)?, real(dirs.home.clone())?);
+        let options = Options::read(&home, &source)?;
+        let place = |text: &String| {
+            let expanded = shellexpand::full_with_context(
+                text,
+                || home.to_str(),
+                |name| std::env::var(name).map(Some),
+            );
+            real(source.join(&*expanded.or_fail("read .stowrc")?))
+        };
+        let dir = options.dir.as_ref().map_or_else(|| Ok(source.clone()), place)?;
+        let target = match (&cx.config.target, &options.target) {
+            (Some(target), _) => real(dirs.expand(target))?,
+            (None, target) => target.as_ref().map_or_else(|| Ok(home.clone()), place)?,
+        };
+        if target.starts_with(&source) {
+            let error = Error::failed(format!(
+                "links would go to {}, which is in the source",
+                dirs.short(&target)
+            ));
+            return Err(error.hint("set `links.source` to the folder that holds the packages"));
+        }
+        Ok(Layout {
+            names: package_names(&dir, &target)?,
+            renames: cx.config.dotfiles.or(options.dotfiles.then_some(true)),
+            usual_ignores: Ignores::global(&home)?,
+            ignored_ends: Patterns::new("", &options.ignore, r"\z", ".stowrc")?,
+            deferred: Patterns::new(r"\A", &options.defer, "", ".stowrc")?,
+            overridden: Patterns::new(r"\A", &options.overrides, "", ".stowrc")?,
+            source,
+            dir,
+            target,
+            home,
+        })
+    }
+
+    /// The packages that are `named`, or with none named, those of the config.
+    pub(crate) fn select(&self, cx: &Cx, named: &[String]) -> Result<Vec<Package>> {
+        let wanted = if named.is_empty() {
+            cx.config.packages.as_ref().unwrap_or(&self.names)
+        } else {
+            named
+        };
+        let mut packages: Vec<Package> = Vec::new();
+        for typed in wanted {
+            let name = self.find(typed).ok_or_else(|| {
+                let error = Error::new(
+                    Code::NotFound,
+                    format!("there is no package `{typed}` in {}", self.name(&self.dir)),
+                );
+                error.suggest(typed, self.names.iter().map(String::as_str))
+            })?;
+            if packages.iter().all(|package| package.name != name) {
+                packages.push(self.package(name)?);
+            }
+        }
+        Ok(packages)
+    }
+
+    /// The name of the package that was `typed`.
+    pub(crate) fn find<'a>(&'a self, typed: &'a str) -> Option<&'a str> {
+        let name = typed.trim().trim_end_matches('/');
+        let exact = (name == WHOLE || is_plain_name(name)) && self.dir.join(name).is_dir();
+        exact.then_some(name).or_else(|| {
+            self.names.iter().map(String::as_str).find(|known| known.eq_ignore_ascii_case(name))
+        })
+    }
+
+    /// It need not exist yet.
+    pub(crate) fn package(&self, name: &str) -> Result<Package> {
+        let root = self.dir.join(name).clean();
+        let starts_renamed = || {
+            root.read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .any(|entry| renamed(&entry.file_name()).is_some())
+        };
+        Ok(Package {
+            name: name.to_owned(),
+            renames: self.renames.unwrap_or_else(starts_renamed),
+            ignores: Ignores::of_file(&root.join(ignore::LOCAL))?
+                .unwrap_or_else(|| self.usual_ignores.clone()),
+            root,
+        })
+    }
+
+    /// `path` is within the target, and starts with a slash.
+    pub(crate) fn ignores(&self, package: &Package, path: &str) -> bool {
+        package.ignores.cover(path) || self.ignored_ends.find(&path[1..])
+    }
+
+    /// Whether a path whose links are resolved is in the repo, or in a package that the repo links to.
+    pub(crate) fn holds(&self, real: &Path) -> bool {
+        real.starts_with(&self.source)
+            || real.starts_with(&self.dir)
+            || self.names.iter().any(|name| {
+                self.dir.join(name).canonicalize().is_ok_and(|root| real.starts_with(root))
+            })
+    }
+
+    /// Whether `real` is the repo itself, or another of Stow's directories.
+    pub(crate) fn is_protected(&self, real: &Path) -> bool {
+        real == self.source || real == self.dir || real.join(".stow").exists()
+    }
+
+    /// The package that a link at `path` belongs to, if it is the link that we or Stow would make there.
+    pub(crate) fn owner(&self, path: &Path, destination: &Path) -> Option<String> {
+        let source = path.parent().filter(|_| destination.is_relative())?.join(destination).clean();
+        let inside: Vec<&OsStr> = source.strip_prefix(&self.dir).ok()?.iter().collect();
+        let placed: Vec<&OsStr> =
+            path.strip_prefix(&self.target).unwrap_or(path.file_name()?.as_ref()).iter().collect();
+        let same = |(stored, placed): (&&OsStr, &&OsStr)| {
+            stored == placed || renamed(stored).is_some_and(|name| name == *placed)
+        };
+        let above = inside
+            .len()
+            .checked_sub(placed.len())
+            .filter(|_| inside.iter().rev().zip(placed.iter().rev()).all(same))?;
+        match above {
+            0 => Some(WHOLE.to_owned()),
+            2.. if path.starts_with(&self.target) => None,
+            _ => Some(inside[0].to_string_lossy().into_owned()),
+        }
+    }
+
+    /// `path` as a person writes it.
+    pub(crate) fn name(&self, path: &Path) -> String {
+        match path.as_os_str().as_bytes().strip_prefix(self.home.as_os_str().as_bytes()) {
+            Some(inside @ [b'/', ..]) => format!("~{}", String::from_utf8_lossy(inside)),
+            _ => path.display().to_string(),
+        }
+    }
+}
+
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    Path::new(name).file_name().is_some_and(|last| last == name)
+}
+
+/// `.NAME` for `dot-NAME`.
+pub(crate) fn renamed(name: &OsStr) -> Option<OsString> {
+    let rest =
+        name.as_bytes().strip_prefix(b"dot-").filter(|rest| !matches!(rest, [] | [b'.', ..]))?;
+    Some(OsStr::from_bytes(&[b".", rest].concat()).to_owned())
+}
+
+/// Whether two paths lead to one file.
+pub(crate) fn same_file(a: &Path, b: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    identity(a).is_some_and(|a| Some(a) == identity(b))
+}
+
+fn package_names(dir: &Path, target: &Path) -> Result<Vec<String>> {
+    let entries = dir.read_dir().or_fail(format_args!("read {}", dir.display()))?;
+    let mut names: Vec<String> =
+        entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let is_linked = |name: &String| {
+        same_file(&dir.join(name), &target.join(renamed(name.as_ref()).unwrap_or(name.into())))
+    };
+    if names
+        .iter()
+        .any(|name| HOME_NAMES.contains(&name.as_str()) || (name != ".stowrc" && is_linked(name)))
+    {
+        return Ok(vec![WHOLE.to_owned()]);
+    }
+    names.retain(|name| !name.starts_with('.') && dir.join(name).is_dir());
+    names.sort();
+    Ok(names)
+}

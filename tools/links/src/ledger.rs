@@ -1,0 +1,45 @@
+//! The folders that links were put in: where to look for dead ones, and which to remove once empty.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use dot_tree::{Result, Tables};
+
+use crate::Cx;
+
+const TABLES: Tables = Tables {
+    owner: "links",
+    migrations: &[
+        "CREATE TABLE link_folders (path TEXT PRIMARY KEY, made INTEGER NOT NULL) WITHOUT ROWID",
+    ],
+};
+
+/// Each folder, and whether we made it.
+pub(crate) fn folders(cx: &Cx) -> Result<BTreeMap<PathBuf, bool>> {
+    let rows: Vec<(String, bool)> = cx.store().rows(&TABLES, "SELECT * FROM link_folders", ())?;
+    Ok(rows.into_iter().map(|(path, made)| (path.into(), made)).collect())
+}
+
+/// Call it before making those that are not there yet.
+pub(crate) fn add<'a>(cx: &Cx, folders: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    cx.store().write(&TABLES, |db| {
+        let mut add = db.prepare(
+            "INSERT INTO link_folders VALUES (?1, ?2) ON CONFLICT DO UPDATE SET made = 1 WHERE ?2",
+        )?;
+        folders.into_iter().try_for_each(|folder| {
+            add.execute((folder.to_string_lossy(), !folder.is_dir())).map(drop)
+        })
+    })
+}
+
+/// Removes those of `folders` that we made and that are empty. They come deepest first.
+pub(crate) fn remove_empty<'a>(cx: &Cx, emptied: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let known = folders(cx)?;
+    let gone = emptied
+        .into_iter()
+        .filter(|folder| known.get(*folder) == Some(&true) && std::fs::remove_dir(folder).is_ok());
+    cx.store().write(&TABLES, |db| {
+        let mut forget = db.prepare("DELETE FROM link_folders WHERE path = ?")?;
+        gone.into_iter().try_for_each(|folder| forget.execute([folder.to_string_lossy()]).map(drop))
+    })
+}

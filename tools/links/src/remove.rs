@@ -1,0 +1,76 @@
+use dot_tree::{Access, Change, Command, Item, Kind, Record, Result};
+
+use crate::perform::{self, Progress, Step};
+use crate::survey::Survey;
+use crate::swap::{Entry, Links, Swap};
+use crate::{Config, Cx, ID, Layout, ledger};
+
+/// Take links away again; the files stay in the repo
+#[derive(clap::Args)]
+struct Remove {
+    /// Only these packages
+    #[arg(value_name = "PACKAGE")]
+    packages: Vec<String>,
+}
+
+pub(crate) fn command() -> Command<Config> {
+    Command::change::<Remove>("remove", Access::Ask)
+        .suggest("packages", |cx| Ok(Layout::read(cx)?.names))
+        .example("zsh")
+}
+
+impl Change<Config> for Remove {
+    type Work = Swap;
+    type Undo = Swap;
+
+    fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
+        let layout = Layout::read(cx)?;
+        let packages = layout.select(cx, &self.packages)?;
+        let Survey { work, linked, folders, .. } =
+            Survey::of(cx, &layout, &packages, &self.packages)?;
+        let links = linked
+            .into_iter()
+            .filter(|path| path.to_str().is_some())
+            .filter_map(|path| Some((Entry::Link(path.read_link().ok()?), path)));
+        let empty = Entry::Folder(Links::new());
+        let made = ledger::folders(cx)?
+            .into_iter()
+            .filter(|(folder, made)| *made && folders.contains(folder) && empty.is_at(folder));
+        let removal = |(from, path): (Entry, std::path::PathBuf)| {
+            (
+                Item { kind: Kind::Removal, ..Item::new(ID, layout.name(&path)) },
+                Swap { path, from, to: Entry::Absent },
+            )
+        };
+        let live = links.chain(made.map(|(folder, _)| (empty.clone(), folder))).map(removal);
+        let dead = work.into_iter().filter(|(_, swap)| swap.to == Entry::Absent);
+        let mut step = Step {
+            named: !self.packages.is_empty(),
+            ..perform::step(ID, "links", dead.chain(live))
+        };
+        let wanted = layout.select(cx, &[]).unwrap_or_default();
+        if !step.tasks.is_empty()
+            && packages
+                .iter()
+                .any(|package| wanted.iter().any(|wanted| wanted.name == package.name))
+        {
+            step.notes.push(
+                "the next apply links them again, unless `links.packages` leaves them out"
+                    .to_owned(),
+            );
+        }
+        Ok(vec![step])
+    }
+
+    fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
+        perform::apply(cx, step, progress)
+    }
+
+    fn undo(cx: &Cx, id: &str, records: Vec<Record<Swap>>) -> Result<Step> {
+        perform::undo(cx, id, records)
+    }
+
+    fn nothing_to_do(&self, _: &Cx, _: &[&Step]) -> String {
+        "Nothing is linked".to_owned()
+    }
+}

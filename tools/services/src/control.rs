@@ -1,0 +1,87 @@
+//! Starting and stopping units.
+
+use std::time::{Duration, Instant};
+
+use dot_tree::{Access, Code, Command, Error, Result, quote};
+
+use crate::list::{self, Listed};
+use crate::manager::{Manager, unit_name};
+use crate::{Config, Cx, health};
+
+/// How long to wait for a job. A longer one, such as a backup, goes on without us.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// A simple service counts as started as soon as it is forked, so it is given this long to fail.
+const SETTLE: Duration = Duration::from_millis(150);
+const POLL: Duration = Duration::from_millis(10);
+
+#[derive(clap::Args)]
+struct Target {
+    /// The unit; with no type, a service
+    unit: String,
+}
+
+pub(crate) fn start() -> Command<Config> {
+    let start = Command::action(
+        "start",
+        Access::Write,
+        |cx, target| preview(cx, "Start", target),
+        |cx, target| act(cx, "StartUnit", &target),
+    );
+    unless_watched(start.about("Start a user unit", ASKS))
+}
+
+pub(crate) fn restart() -> Command<Config> {
+    let restart = Command::action(
+        "restart",
+        Access::Write,
+        |cx, target| preview(cx, "Restart", target),
+        |cx, target| act(cx, "RestartUnit", &target),
+    );
+    unless_watched(restart.about("Restart a user unit", ASKS))
+}
+
+pub(crate) fn stop() -> Command<Config> {
+    let stop = Command::action(
+        "stop",
+        Access::Ask,
+        |cx, target| preview(cx, "Stop", target),
+        |cx, target| act(cx, "StopUnit", &target),
+    );
+    stop.about("Stop a user unit", "").suggest("unit", list::names).example("syncthing")
+}
+
+const ASKS: &str = "It needs confirmation unless the config watches the unit.";
+
+fn unless_watched(command: Command<Config>) -> Command<Config> {
+    let is_watched =
+        |cx: &Cx, Target { unit }| cx.config.watched().any(|name| name == unit_name(&unit));
+    command.raise_unless(is_watched, Access::Ask).suggest("unit", list::names).example("syncthing")
+}
+
+fn preview(_: &Cx, verb: &str, target: &Target) -> Result<String> {
+    Ok(format!("{verb} {}", Manager::connect()?.existing(&unit_name(&target.unit))?.name))
+}
+
+fn act(cx: &Cx, method: &str, target: &Target) -> Result<Listed> {
+    let (manager, name, started) = (Manager::connect()?, unit_name(&target.unit), Instant::now());
+    manager.request(method, &name).map_err(|error| Error { code: Code::Failed, ..error })?;
+    let stopping = method == "StopUnit";
+    let unit = loop {
+        let unit = manager.unit(&name)?;
+        let settled = stopping || unit.sub != "running" || started.elapsed() > SETTLE;
+        if (!unit.has_job && settled) || started.elapsed() > PATIENCE {
+            break unit;
+        }
+        cx.cancel().sleep(POLL)?;
+    };
+    let crashed = !stopping && (unit.active == "failed" || unit.sub.starts_with("auto-restart"));
+    let mut units = vec![unit];
+    match health::troubles(&manager, std::iter::empty(), &mut units)?.into_values().next() {
+        Some(why) if crashed => Err(Error::failed(format!("{name} {why}")).hint(format!(
+            "see `{} services logs {}`",
+            cx.tool().name,
+            quote(&name)
+        ))),
+        trouble => Ok(Listed::new(cx, units.remove(0), trouble)),
+    }
+}

@@ -1,0 +1,38 @@
+//! `setup --from URL`: the steps that systems bring for a new machine, one after the other.
+
+use dot_tree::{Bootstrap, Code, Error, Progress, Result, Scope, Step};
+
+use crate::Cx;
+
+fn all<'a>(cx: &Cx<'a>) -> impl Iterator<Item = &'a Bootstrap> {
+    cx.tool().systems().iter().flat_map(|system| &system.bootstraps)
+}
+
+pub(super) fn plan<W>(cx: &Cx, url: &str) -> Result<Vec<Step<W>>> {
+    let step = |bootstrap: &Bootstrap| Step {
+        stage: bootstrap.stage,
+        scope: Scope::Unchecked,
+        attended: true,
+        named: true,
+        ..Step::new((bootstrap.call)(url).command, bootstrap.title, Vec::new())
+    };
+    let mut steps: Vec<Step<W>> = all(cx).map(step).collect();
+    steps.sort_by_key(|step| step.stage);
+    if steps.is_empty() {
+        Err(Error::usage(format!("{} takes nothing from a repo", cx.tool().name)))
+    } else {
+        Ok(steps)
+    }
+}
+
+pub(super) fn apply<U>(cx: &Cx, url: &str, id: &str, progress: &Progress<U>) -> Result<()> {
+    for call in all(cx).map(|bootstrap| (bootstrap.call)(url)).filter(|call| call.command == id) {
+        let (changed, ending) = progress.forward(call);
+        progress.changed(changed);
+        ending.map_err(|error| match error.code {
+            Code::Disabled => Error::new(Code::Interrupted, "not run, as an earlier step failed"),
+            _ => error,
+        })?;
+    }
+    Ok(())
+}
