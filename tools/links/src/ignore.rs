@@ -1,6 +1,7 @@
 //! Stow's patterns, which are Perl regular expressions.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use dot_tree::{Error, Result};
 use fancy_regex::Regex;
@@ -14,7 +15,7 @@ const USUAL_NAMES: [&str; 9] =
 
 /// Alternatives, of which there may be none.
 #[derive(Clone, Default)]
-pub(crate) struct Patterns(Option<Regex>);
+pub(crate) struct Patterns(Option<Rc<Regex>>);
 
 impl Patterns {
     /// Each of `patterns` is put between `before` and `after`. `place` names where they were written.
@@ -29,7 +30,7 @@ impl Patterns {
             .map(|pattern| format!("{before}{}{after}", pattern.as_ref()))
             .collect::<Vec<_>>()
             .join("|");
-        let regex = (!patterns.is_empty()).then(|| Regex::new(&whole)).transpose();
+        let regex = (!patterns.is_empty()).then(|| Regex::new(&whole).map(Rc::new)).transpose();
         regex.map(Patterns).map_err(|cause| {
             let culprit =
                 patterns.iter().map(AsRef::as_ref).find(|pattern| Regex::new(pattern).is_err());
