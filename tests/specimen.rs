@@ -74,5 +74,5 @@ fn main() -> std::process::ExitCode {
                 .raise("harder", harder),
         );
     }
-    dot_surfaces::main(Tool::new("dot", "0", "A specimen").mount(system))
+    dot_surfaces::main(Tool::new("dot", "0.0.0", "A specimen").mount(system))
 }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::Document;
+use crate::text::markup;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum BarFormat {
@@ -29,7 +30,7 @@ impl BarFormat {
         let bar = &document.bar;
         let words = if bar.text.is_empty() { "" } else { &document.footer.text };
         match self {
-            BarFormat::Waybar => json!({"text": pango(&bar.text), "alt": bar.class, "tooltip": pango(&bar.tooltip), "class": bar.class}).to_string(),
+            BarFormat::Waybar => json!({"text": markup(&bar.text), "alt": bar.class, "tooltip": markup(&bar.tooltip), "class": bar.class}).to_string(),
             // It shows the raw JSON if the text is empty.
             BarFormat::Omarchy if bar.text.is_empty() => String::new(),
             // Qt guesses whether text is markup, so an escape could show as it is, and a tag could act.
@@ -42,10 +43,6 @@ impl BarFormat {
             BarFormat::Plain => words.to_owned(),
         }
     }
-}
-
-pub(crate) fn pango(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
 #[cfg(test)]

@@ -37,6 +37,14 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// `text` as Pango or SVG can only display it.
+pub fn markup(text: &str) -> String {
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
 /// `1 update`, `2 updates`
 pub fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })

@@ -9,8 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use notify_rust::Notification;
 use serde::{Deserialize, Serialize};
 
-use crate::bar::pango;
-use crate::text::{printable, shorten};
+use crate::text::{markup, printable, shorten};
 use crate::{Document, Group, Item};
 
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -118,7 +117,7 @@ fn show(app: String, summary: String, body: String, replaces: Option<u32>) -> Op
         toast
             .appname(&app)
             .summary(&summary)
-            .body(&if marks_up { pango(&body) } else { body })
+            .body(&if marks_up { markup(&body) } else { body })
             .id(replaces.unwrap_or(0));
         sender.send(toast.show().ok()?.id()).ok()
     });

@@ -272,3 +272,58 @@ fn a_hosts_settings_apply_on_it_alone() {
     world.dot("updates unhold repos:x --yes").exits(0);
     assert_has(world.read("home/.config/dot/config.toml"), &["updates.hold = []"]);
 }
+
+#[test]
+fn undoing_an_adoption_leaves_what_the_repo_had() {
+    let world = world(&["zsh/.zshrc"]);
+    let before = world.write("home/.zshrc", "zsh/.zshrc\n").snapshot();
+    world.sh("dot links adopt .zshrc --package zsh --yes; [ -L .zshrc ]; dot undo --yes");
+    assert_eq!(world.snapshot(), before);
+    assert_has(
+        world.dot("links adopt .zshrc --package new --yes").exits(1).stderr,
+        &["the package zsh has a ~/.zshrc already"],
+    );
+}
+
+#[test]
+fn a_closed_folder_keeps_its_secrets() {
+    let world = world(&["a/.aws/credentials", "a/.config/app/rc"]);
+    world
+        .write("home/.aws/credentials", "SECRET\n")
+        .write("home/.config/app/rc", "plain\n")
+        .write("home/.gh/sub/hosts", "");
+    world.write("home/.local/bin/tool", "").sh("chmod 700 .aws .gh .config");
+    let shown = world.dot("links apply").stdout;
+    assert!(shown.contains("-plain") && !shown.contains("SECRET"), "{shown}");
+    world.dot("links adopt .gh .local --package b --yes").exits(0);
+    assert_eq!(
+        world.sh("ls -ld .dotfiles/b/.gh | cut -c1-10; ls .dotfiles/b/.local"),
+        "drwx------\nbin"
+    );
+}
+
+#[test]
+fn tells_one_package_from_many_on_a_fresh_machine() {
+    for (files, stowrc, expected) in [
+        (&["zsh/.zshrc", ".config/mise.toml", "install.sh"][..], "", json!(["~/.zshrc zsh"])),
+        (
+            &[".vimrc", "bin/tool", ".git/HEAD", ".stow-local-ignore"],
+            "",
+            json!(["~/.vimrc .dotfiles", "~/bin/tool .dotfiles"]),
+        ),
+        (&["dot-config/app/rc"], "", json!(["~/.config/app/rc .dotfiles"])),
+        (&["tools/bin/tool", ".gitignore"], "", json!(["~/bin/tool tools"])),
+        (
+            &["nvim/init.lua"],
+            "--target=~/.config --ignore=stowrc",
+            json!(["~/.config/nvim/init.lua .dotfiles"]),
+        ),
+        (&["zsh/.zshrc"], "--target=~/new", json!(["~/new/.zshrc zsh"])),
+    ] {
+        let world = world(files);
+        if !stowrc.is_empty() {
+            world.write("home/.dotfiles/.stowrc", stowrc);
+        }
+        assert_eq!(pending(&world), expected, "{files:?}");
+    }
+}

@@ -69,7 +69,7 @@ fn a_failed_clone_leaves_nothing() {
     world.write("home/.dotfiles/mine", "mine");
     assert_has(
         world.dot("setup --from ../origin").exits(1).stdout,
-        &["cannot put it at ~/.dotfiles"],
+        &["~/.dotfiles is there already"],
     );
     assert_eq!(world.sh("ls -A .dotfiles"), "mine");
 }
@@ -89,5 +89,35 @@ fn up_links_after_it_pulls_and_undo_takes_both_back() {
     assert_eq!(
         (world.link("home/.vimrc"), world.link("home/.old")),
         (String::new(), ".dotfiles/zsh/.old".into())
+    );
+}
+
+#[test_with::executable(git)]
+#[test]
+fn a_conflict_says_what_to_run_and_the_config_can_move() {
+    let world = with_git();
+    publish(
+        &world,
+        &[
+            ("bash/.bashrc", "theirs\n"),
+            ("dot/.config/dot/config.toml", "links.source = '~/.dotfiles'"),
+        ],
+    );
+    let step = world
+        .write("home/.bashrc", "mine\n")
+        .dot("setup --from ../origin --json")
+        .exits(0)
+        .step("links.apply");
+    assert_eq!(
+        (&step["state"], &step["retry"]),
+        (&json!("needsYou"), &json!("dot links apply --replace"))
+    );
+    assert_has(&step["diff"], &["-mine"]);
+
+    world.sh("cd $WORLD/origin; git mv dot cli; git commit -qm move");
+    world.dot("up").exits(0);
+    assert_eq!(
+        world.link("home/.config/dot/config.toml"),
+        "../../.dotfiles/cli/.config/dot/config.toml"
     );
 }

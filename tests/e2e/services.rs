@@ -132,3 +132,23 @@ fn an_unreachable_manager_is_a_failed_check() {
     world.config("[services]\nwatch = ['backup.timer']\n");
     assert_eq!(world.dot("status --json").part("groups", "services")["state"], "failed");
 }
+
+#[test_with::executable("private-systemd")]
+#[test]
+fn a_start_that_never_ran_fails_and_a_bad_name_hides_nothing() {
+    let world = World::with("systemd");
+    world
+        .fixture("systemd unit bad.service Type=oneshot ExecStart=/bin/false")
+        .fixture("systemd unit fine.service Type=oneshot ExecStart=/bin/true");
+    world.fixture("systemd unit needy.service ExecStart=/bin/true [Unit] Requires=bad.service After=bad.service");
+    world.dot("services start fine --yes").exits(0);
+    assert_has(
+        world.dot("services start needy --yes").exits(1).stderr,
+        &["a unit that it requires failed"],
+    );
+    world.config("[services]\nwatch = ['template@', 'a b']\n");
+    assert_has(
+        trouble(&world, "template@.service") + &trouble(&world, "bad.service"),
+        &["cannot be watched", "failed: exited"],
+    );
+}

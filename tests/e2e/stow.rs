@@ -142,3 +142,40 @@ fn reads_stows_files_as_people_save_them() {
         &[".stow-local-ignore: `*.md` is not a regular expression"],
     );
 }
+
+#[test_with::executable(stow)]
+#[test]
+fn reads_how_stow_was_run_off_its_links() {
+    for (source, script) in [
+        (
+            ".dotfiles",
+            "cd .dotfiles; stow zsh; cd ..; ln -s .dotfiles/.stow-global-ignore .dotfiles/install.sh .",
+        ),
+        (".config/dotfiles", "mv .dotfiles .config/dotfiles; cd .config/dotfiles; stow zsh"),
+        (
+            ".dotfiles",
+            "mkdir .dotfiles/stow; mv .dotfiles/zsh .dotfiles/stow; echo '--dir=$HOME/.dotfiles/stow --target=$HOME' >.stowrc; stow zsh",
+        ),
+    ] {
+        let world = World::new();
+        world
+            .dotfiles(&["zsh/.zshrc", "install.sh", ".stow-global-ignore"])
+            .config(&format!("links.source = '{source}'"))
+            .allow("stow")
+            .sh(script);
+        assert_eq!(world.dot("links apply --check --json").json()["steps"], json!([]), "{script}");
+    }
+}
+
+#[test_with::executable(stow)]
+#[test]
+fn takes_stows_links_over_and_unfolds_drop_ins() {
+    let world = World::new();
+    world.dotfiles(&["a/.app/rc", "a/.config/systemd/user/x.service.d/o.conf"]).allow("stow");
+    world.sh("mkdir -p .app .config/systemd/user; cd .dotfiles; stow a; dot links apply; rm -r a/.app; dot links apply");
+    assert_eq!(
+        (world.link("home/.app/rc"), world.link("home/.config/systemd/user/x.service.d")),
+        Default::default()
+    );
+    assert!(world.has("home/.config/systemd/user/x.service.d/o.conf"));
+}

@@ -1,10 +1,12 @@
 mod mcp;
+mod server;
 mod terminal;
 mod world;
 
 use std::time::{Duration, Instant};
 
 pub(crate) use mcp::Client;
+pub(crate) use server::Connection;
 pub(crate) use world::{Ran, World};
 
 /// Waits for something that another process does. The limit is only there to end a broken test.

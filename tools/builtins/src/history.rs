@@ -1,5 +1,5 @@
 use dot_tree::{
-    Code, Command, Error, Filter, Line, Output, Page, Result, RunRecord, RunState, StepState, Tone,
+    Code, Command, Error, Filter, Line, Output, Page, Result, RunRecord, StepState, Tone,
 };
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
@@ -101,15 +101,14 @@ impl Output for Runs {
 }
 
 fn heading(run: &RunRecord, zone: &TimeZone) -> Line {
-    let state = match run.state {
-        RunState::Running => (Tone::Warn, "running"),
-        RunState::Done => (Tone::Good, "done"),
-        RunState::Failed => (Tone::Bad, "failed"),
-        RunState::Interrupted => (Tone::Warn, "interrupted"),
-        RunState::Refused => (Tone::Bad, "refused"),
-    };
     let when = zone.to_datetime(run.started_at).strftime("%Y-%m-%d %H:%M");
-    Line::heading(format!("#{}", run.id), &run.line, state, when, &run.origin)
+    Line::heading(
+        format!("#{}", run.id),
+        &run.line,
+        &format!("{:?}", run.state).to_lowercase(),
+        when,
+        &run.origin,
+    )
 }
 
 fn digest(page: &mut Page, run: &RunRecord) {

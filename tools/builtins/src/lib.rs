@@ -4,6 +4,7 @@ mod config;
 mod docs;
 mod doctor;
 mod history;
+mod hosts;
 mod inbox;
 mod jobs;
 mod open;
@@ -11,6 +12,8 @@ mod status;
 mod version;
 
 use dot_tree::{Command, System, Tool};
+
+pub use hosts::RemoteExit;
 
 type Cx<'a> = dot_tree::Cx<'a, ()>;
 
@@ -24,6 +27,7 @@ pub fn mount(tool: Tool) -> Tool {
     .mount(inbox::system())
     .mount(doctor::system())
     .mount(jobs::system())
+    .mount(hosts::system())
     .mount(config::system())
     .mount(System::root().command(docs::command()).command(version::command()))
 }

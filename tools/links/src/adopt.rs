@@ -3,7 +3,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Access, Change, Code, Command, Error, Item, OrFail, Record, Result};
+use dot_tree::{Access, Change, Code, Command, Error, OrFail, Record, Result};
 use path_clean::PathClean;
 use walkdir::WalkDir;
 
@@ -55,17 +55,37 @@ impl Change<Config> for Adopt {
         let package = self.package(&layout)?;
         let (mut files, mut notes) = (BTreeMap::new(), Vec::new());
         for typed in &self.paths {
-            gather(&layout, &package, &locate(cx, &layout, typed)?, &mut files, &mut notes)?;
+            gather(cx, &layout, &package, &locate(cx, &layout, typed)?, &mut files, &mut notes)?;
         }
-        let adoption = |(path, kept): (PathBuf, PathBuf)| {
+        let (backups, mut others) =
+            (perform::backups(cx), layout.select(cx, &[]).unwrap_or_default());
+        others.retain(|other| other.name != package.name);
+        for path in files.keys() {
+            let inside = path.strip_prefix(&layout.target).unwrap_or(path);
+            if let Some(other) =
+                others.iter().find(|other| inside.is_relative() && place_in(other, inside).exists())
+            {
+                return Err(Error::failed(format!(
+                    "the package {} has a {} already",
+                    other.name,
+                    layout.name(path)
+                ))
+                .hint("adopt it into that one"));
+            }
+        }
+        let adoption = |(path, source): (PathBuf, PathBuf)| {
             let to = Entry::Link(
-                Claim { package: &package, source: kept.clone(), is_folder: false }
+                Claim { package: &package, source: source.clone(), is_folder: false }
                     .seen_from(&path),
             );
-            (
-                Item { to: Some(package.name.clone()), ..Item::new(ID, layout.name(&path)) },
-                Swap { path, from: Entry::File { kept }, to },
-            )
+            let item = layout.item(&package, &path);
+            // What the repo had already is not ours for an undo to take out of it.
+            let kept = if source.exists() {
+                backups.join(item.name.trim_start_matches(['~', '/']))
+            } else {
+                source
+            };
+            (item, Swap { path, from: Entry::File { kept }, to })
         };
         let mut step =
             Step { named: true, ..perform::step(ID, "links", files.into_iter().map(adoption)) };
@@ -143,6 +163,7 @@ fn locate(cx: &Cx, layout: &Layout, typed: &str) -> Result<PathBuf> {
 
 /// Adds the files at or under `path` to `files`: where each really is, and where it is to be kept.
 fn gather(
+    cx: &Cx,
     layout: &Layout,
     package: &Package,
     path: &Path,
@@ -159,6 +180,14 @@ fn gather(
         let real = entry.path().canonicalize().ok();
         let skipped = match real {
             Some(real) if layout.holds(&real) => None,
+            _ if [cx.dirs().state(""), cx.dirs().cache("")].iter().any(|own| {
+                real.as_ref()
+                    .zip(own.canonicalize().ok())
+                    .is_some_and(|(real, own)| real.starts_with(own))
+            }) =>
+            {
+                Some("it is dot's own record of this machine")
+            }
             _ if entry.file_name() == BESIDE => None,
             _ if layout.ignores(package, &seen.to_string_lossy()) => {
                 Some("the package's ignore list covers it")

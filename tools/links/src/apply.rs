@@ -6,7 +6,7 @@ use crate::conflict::{Conflict, Obstacle};
 use crate::perform::{self, Progress, Step};
 use crate::survey::Survey;
 use crate::swap::{Entry, Swap};
-use crate::{Config, Cx, ID, Layout};
+use crate::{Config, Cx, ID, Layout, ledger};
 
 const DIFFS_SHOWN: usize = 20;
 
@@ -39,7 +39,12 @@ impl Change<Config> for Apply {
     fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
         let layout = Layout::read(cx)?;
         let packages = layout.select(cx, &self.packages)?;
-        let Survey { work, conflicts, .. } = Survey::of(cx, &layout, &packages, &self.packages)?;
+        let Survey { work, conflicts, linked, .. } =
+            Survey::of(cx, &layout, &packages, &self.packages)?;
+        if !cx.call().check {
+            // Stow's links are taken over even if there is nothing to do.
+            ledger::add_unknown(cx, perform::parents(linked.iter()))?;
+        }
         let links = Step { stage: 1, ..perform::step(ID, "links", work) };
         let steps = [self.in_the_way(cx, &layout, &conflicts), links].into_iter();
         Ok(steps.map(|step| Step { named: !self.packages.is_empty(), ..step }).collect())
@@ -61,14 +66,17 @@ impl Change<Config> for Apply {
 impl Apply {
     /// It comes first, so that every conflict is shown before anything changes.
     fn in_the_way(&self, cx: &Cx, layout: &Layout, conflicts: &[Conflict]) -> Step {
-        let now = jiff::Timestamp::now().strftime("%Y-%m-%d-%H%M%S%.3f");
-        let backups = cx.dirs().state(format!("backups/{now}"));
+        let backups = perform::backups(cx);
         let replacement =
             |conflict: &Conflict| conflict.replacement(&backups).filter(|_| self.replace);
         let replaced = conflicts
             .iter()
             .filter_map(|conflict| Some((conflict.item.clone(), replacement(conflict)?)));
-        let mut step = perform::step("conflicts", "in the way", replaced);
+        let mut step = perform::step(
+            "conflicts",
+            if self.replace { "back up and replace" } else { "in the way" },
+            replaced,
+        );
         if step.tasks.iter().any(|task| matches!(task.work.from, Entry::File { .. }))
             && !cx.call().check
         {

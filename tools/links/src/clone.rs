@@ -58,13 +58,18 @@ impl Change<Config> for Clone {
             git.attended("").interruptible(std::time::Duration::from_hours(1)).stream(progress)?;
             source = named_source(cx, &repo)?.unwrap_or(source);
             if !is_clone(cx, &source, url) {
+                if source.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+                    let taken = Error::failed(format!(
+                        "{} is there already, and was not cloned from that URL",
+                        dirs.short(&source)
+                    ));
+                    return Err(taken.hint("move it aside; or to use it as it is, name it as `links.source` in the config"));
+                }
                 let moved = source
                     .parent()
                     .map_or(Ok(()), make_folder)
                     .and_then(|()| std::fs::rename(&repo, &source));
-                moved
-                    .or_fail(format_args!("put it at {}", dirs.short(&source)))
-                    .map_err(|error| error.hint("move what is there aside"))?;
+                moved.or_fail(format_args!("put it at {}", dirs.short(&source)))?;
             }
         }
         let link = |destination: &Path, path: &Path| {
@@ -96,7 +101,12 @@ impl Change<Config> for Clone {
 
 fn is_clone(cx: &Cx, folder: &Path, url: &str) -> bool {
     let plain = |url: &str| {
-        url.trim().trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/').to_owned()
+        url.trim()
+            .trim_start_matches("file://")
+            .trim_end_matches('/')
+            .trim_end_matches(".git")
+            .trim_end_matches('/')
+            .to_owned()
     };
     let origin = || cx.program("git").inside(folder).args(["config", "remote.origin.url"]).read();
     folder.join(".git").exists() && origin().is_ok_and(|origin| plain(&origin.stdout) == plain(url))

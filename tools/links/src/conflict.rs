@@ -1,6 +1,5 @@
 //! What stands in a link's way.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use dot_tree::{Item, quote};
@@ -66,9 +65,7 @@ impl Conflict {
             quote(&self.source.to_string_lossy())
         );
         // A diff reaches agents and logs, so it leaves out what the person keeps from other users.
-        let private = [&self.path, &self.source]
-            .iter()
-            .any(|path| path.metadata().is_ok_and(|file| file.mode() & 0o044 == 0));
+        let private = layout.is_private(&self.path) || layout.is_private(&self.source);
         Some(match (str::from_utf8(&old), str::from_utf8(&new)) {
             _ if old == new => format!("({here} is the same as {there})\n"),
             (Ok(old), Ok(new)) if !private => {

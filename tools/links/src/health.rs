@@ -50,7 +50,11 @@ pub(crate) fn checkup(cx: &Cx) -> Result<Vec<Finding>> {
         some(&unlinked, "file is not linked", "files are not linked"),
     ];
     let fixable = fixable.into_iter().flatten().map(|message| {
-        Finding::fault(message, format!("run {apply}")).fixed_by(Call::new("links.apply"))
+        Finding::fault(
+            message,
+            format!("run {apply}; `links.packages` in the config leaves a folder out"),
+        )
+        .fixed_by(Call::new("links.apply"))
     });
     let blocked = some(
         &conflicts.iter().map(Conflict::explained).collect::<Vec<_>>(),

@@ -5,18 +5,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Code, Error, OrFail, Result};
+use dot_tree::{Code, Error, Item, OrFail, Result};
 use path_clean::PathClean;
 
 use crate::ignore::{self, Ignores, Patterns};
 use crate::stowrc::Options;
-use crate::{Cx, config};
+use crate::{Cx, ID, config, guess};
 
 /// The package that is the whole directory.
 pub(crate) const WHOLE: &str = ".";
-/// At the top of a directory, these show that it is one package and not many.
-const HOME_NAMES: [&str; 5] = [".config", "dot-config", ".bashrc", ".zshrc", ".profile"];
-
 /// Every path here has its links resolved.
 pub(crate) struct Layout {
     /// The repo. Nothing in it is ever replaced.
@@ -49,18 +46,38 @@ impl Layout {
             |path: PathBuf| path.canonicalize().or_fail(format_args!("use {}", dirs.short(&path)));
         let (source, home) = (real(config::source(cx)?)?, real(dirs.home.clone())?);
         let options = Options::read(&home, &source)?;
-        let place = |text: &String| {
+        let expand = |text: &String| {
             let expanded = shellexpand::full_with_context(
                 text,
                 || home.to_str(),
                 |name| std::env::var(name).map(Some),
             );
-            real(source.join(&*expanded.or_fail("read .stowrc")?))
+            expanded.or_fail("read .stowrc").map(|path| source.join(&*path))
         };
-        let dir = options.dir.as_ref().map_or_else(|| Ok(source.clone()), place)?;
+        // At home, a `--dir` may be for some other directory.
+        let within = options
+            .outer_dir
+            .as_ref()
+            .and_then(|dir| real(expand(dir).ok()?).ok())
+            .filter(|dir| dir.starts_with(&source));
+        let dir = options.dir.as_ref().map_or_else(
+            || Ok(within.unwrap_or_else(|| source.clone())),
+            |dir| real(expand(dir)?),
+        )?;
         let target = match (&cx.config.target, &options.target) {
-            (Some(target), _) => real(dirs.expand(target))?,
-            (None, target) => target.as_ref().map_or_else(|| Ok(home.clone()), place)?,
+            (Some(target), _) => dirs.expand(target),
+            (None, Some(target)) => expand(target)?,
+            (None, None) => dir
+                .parent()
+                .filter(|parent| *parent != home && guess::is_linked_into(&dir, parent))
+                .unwrap_or(&home)
+                .to_owned(),
+        };
+        let target = match (target.parent(), target.file_name()) {
+            (Some(parent), Some(name)) if target.symlink_metadata().is_err() => {
+                real(parent.to_owned())?.join(name)
+            }
+            _ => real(target)?,
         };
         if target.starts_with(&source) {
             let error = Error::failed(format!(
@@ -70,7 +87,7 @@ impl Layout {
             return Err(error.hint("set `links.source` to the folder that holds the packages"));
         }
         Ok(Layout {
-            names: package_names(&dir, &target)?,
+            names: guess::package_names(&dir, &target)?,
             renames: cx.config.dotfiles.or(options.dotfiles.then_some(true)),
             usual_ignores: Ignores::global(&home)?,
             ignored_ends: Patterns::new("", &options.ignore, r"\z", ".stowrc")?,
@@ -136,7 +153,9 @@ impl Layout {
 
     /// `path` is within the target, and starts with a slash.
     pub(crate) fn ignores(&self, package: &Package, path: &str) -> bool {
-        package.ignores.cover(path) || self.ignored_ends.find(&path[1..])
+        package.ignores.cover(path)
+            || (package.name == WHOLE && path == "/.git")
+            || self.ignored_ends.find(&path[1..])
     }
 
     /// Whether a path whose links are resolved is in the repo, or in a package that the repo links to.
@@ -173,6 +192,26 @@ impl Layout {
         }
     }
 
+    /// Whether the person keeps a file from other users, by its own mode or by a folder's.
+    pub(crate) fn is_private(&self, file: &Path) -> bool {
+        // These are closed as a matter of course, whatever is in them.
+        let is_usual = |folder: &Path| {
+            [".config", ".local", ".local/share"].iter().any(|name| folder == self.home.join(name))
+        };
+        let below_home = file
+            .ancestors()
+            .take_while(|path| !self.home.starts_with(path) && *path != self.source);
+        below_home
+            .filter(|path| !is_usual(path))
+            .any(|path| path.metadata().is_ok_and(|found| found.mode() & 0o044 == 0))
+    }
+
+    /// The item for linking `path` into `package`.
+    pub(crate) fn item(&self, package: &Package, path: &Path) -> Item {
+        let to = package.root.file_name().map(|name| name.to_string_lossy().into_owned());
+        Item { to, ..Item::new(ID, self.name(path)) }
+    }
+
     /// `path` as a person writes it.
     pub(crate) fn name(&self, path: &Path) -> String {
         match path.as_os_str().as_bytes().strip_prefix(self.home.as_os_str().as_bytes()) {
@@ -197,22 +236,4 @@ pub(crate) fn renamed(name: &OsStr) -> Option<OsString> {
 pub(crate) fn same_file(a: &Path, b: &Path) -> bool {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     identity(a).is_some_and(|a| Some(a) == identity(b))
-}
-
-fn package_names(dir: &Path, target: &Path) -> Result<Vec<String>> {
-    let entries = dir.read_dir().or_fail(format_args!("read {}", dir.display()))?;
-    let mut names: Vec<String> =
-        entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    let is_linked = |name: &String| {
-        same_file(&dir.join(name), &target.join(renamed(name.as_ref()).unwrap_or(name.into())))
-    };
-    if names
-        .iter()
-        .any(|name| HOME_NAMES.contains(&name.as_str()) || (name != ".stowrc" && is_linked(name)))
-    {
-        return Ok(vec![WHOLE.to_owned()]);
-    }
-    names.retain(|name| !name.starts_with('.') && dir.join(name).is_dir());
-    names.sort();
-    Ok(names)
 }

@@ -1,6 +1,6 @@
 //! The folders that links were put in: where to look for dead ones, and which to remove once empty.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use dot_tree::{Result, Tables};
@@ -30,6 +30,12 @@ pub(crate) fn add<'a>(cx: &Cx, folders: impl IntoIterator<Item = &'a Path>) -> R
             add.execute((folder.to_string_lossy(), !folder.is_dir())).map(drop)
         })
     })
+}
+
+pub(crate) fn add_unknown(cx: &Cx, mut folders: BTreeSet<&Path>) -> Result<()> {
+    let known = self::folders(cx)?;
+    folders.retain(|folder| !known.contains_key(*folder) && folder.to_str().is_some());
+    if folders.is_empty() { Ok(()) } else { add(cx, folders) }
 }
 
 /// Removes those of `folders` that we made and that are empty. They come deepest first.

@@ -8,6 +8,7 @@ mod apply;
 mod clone;
 mod config;
 mod conflict;
+mod guess;
 mod health;
 mod ignore;
 mod layout;

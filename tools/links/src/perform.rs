@@ -22,6 +22,11 @@ pub(crate) fn step(id: &str, title: &str, work: impl IntoIterator<Item = (Item, 
     Step { attended: true, ..Step::new(id, title, work.into_iter().map(task).collect()) }
 }
 
+/// A new folder for the files that a run replaces.
+pub(crate) fn backups(cx: &Cx) -> PathBuf {
+    cx.dirs().state(format!("backups/{}", jiff::Timestamp::now().strftime("%Y-%m-%d-%H%M%S%.3f")))
+}
+
 pub(crate) fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
     progress.record(
         step.tasks
@@ -106,7 +111,7 @@ fn inner_paths(swap: &Swap) -> Vec<PathBuf> {
     }
 }
 
-fn parents<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> BTreeSet<&'a Path> {
+pub(crate) fn parents<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> BTreeSet<&'a Path> {
     let mut parents: Vec<&Path> = paths.filter_map(|path| path.parent()).collect();
     parents.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
     parents.into_iter().collect()
@@ -140,8 +145,10 @@ pub(crate) fn undo(cx: &Cx, id: &str, records: Vec<Record<Swap>>) -> Result<Step
                 item.hold(format!("{} is gone", kept.display()))
             }
             Entry::Absent => Item { kind: Kind::Removal, ..item },
-            Entry::Link(_) => Item { to: Some("link".to_owned()), ..item },
-            Entry::File { .. } => Item { to: Some("file".to_owned()), ..item },
+            Entry::Link(_) => Item { to: Some("the link".to_owned()), ..item },
+            Entry::File { .. } => {
+                Item { from: Some("the link".to_owned()), to: Some("your file".to_owned()), ..item }
+            }
             _ => item,
         };
         Some((item, swap))

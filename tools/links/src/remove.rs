@@ -1,5 +1,6 @@
 use dot_tree::{Access, Change, Command, Item, Kind, Record, Result};
 
+use crate::layout::same_file;
 use crate::perform::{self, Progress, Step};
 use crate::survey::Survey;
 use crate::swap::{Entry, Links, Swap};
@@ -49,7 +50,17 @@ impl Change<Config> for Remove {
             ..perform::step(ID, "links", dead.chain(live))
         };
         let wanted = layout.select(cx, &[]).unwrap_or_default();
-        if !step.tasks.is_empty()
+        if step.tasks.iter().any(|task| {
+            cx.dirs()
+                .config_file
+                .ancestors()
+                .any(|own| own.is_symlink() && same_file(own, &task.work.path))
+        }) {
+            step.notes.push(format!(
+                "this includes the config; `{} undo` brings it back",
+                cx.tool().name
+            ));
+        } else if !step.tasks.is_empty()
             && packages
                 .iter()
                 .any(|package| wanted.iter().any(|wanted| wanted.name == package.name))

@@ -16,6 +16,9 @@ use dot_tree::{Error, OrFail, Result, usage_error};
 pub(crate) struct Options {
     #[arg(long, short)]
     pub(crate) dir: Option<String>,
+    /// The `--dir` of the home's file.
+    #[arg(skip)]
+    pub(crate) outer_dir: Option<String>,
     #[arg(long, short)]
     pub(crate) target: Option<String>,
     #[arg(long)]
@@ -46,6 +49,7 @@ impl Options {
     pub(crate) fn read(home: &Path, source: &Path) -> Result<Self> {
         let (outer, mut own) =
             (Options::of_file(&home.join(".stowrc"))?, Options::of_file(&source.join(".stowrc"))?);
+        own.outer_dir = outer.dir;
         own.target = own.target.or(outer.target);
         own.dotfiles |= outer.dotfiles;
         own.ignore.extend(outer.ignore);

@@ -53,7 +53,7 @@ impl<'a> Survey<'a> {
         survey.folder(
             &Place { real: layout.target.clone(), inside: String::new() },
             &roots,
-            true,
+            layout.target.exists(),
         )?;
         // A folder that has left every package may still hold links to it.
         for real in ledger::folders(cx)?.into_keys() {
@@ -96,7 +96,9 @@ impl<'a> Survey<'a> {
             let usual = ways[way].join(claims[0].source.file_name().unwrap_or_default());
             let link = found.filter(FileType::is_symlink).and_then(|_| place.real.read_link().ok());
             match (&claims[..], found, link) {
-                ([_], _, Some(link)) if link.as_os_str() == usual.as_os_str() => {
+                ([only], _, Some(link))
+                    if !only.is_folder && link.as_os_str() == usual.as_os_str() =>
+                {
                     self.linked.push(place.real)
                 }
                 ([only], None, _) if !only.is_folder => {
@@ -188,7 +190,10 @@ impl<'a> Survey<'a> {
         let other = owner.map(|name| self.layout.package(&name)).transpose()?;
         if let Some(at) = folded {
             claims[..=at].rotate_right(1);
-            if claims.len() == 1 || wanted::links(self.layout, &place, &claims[1..])?.is_empty() {
+            // systemd passes over a folder of drop-ins that is a link.
+            let must_be_real = place.inside.contains("/systemd/")
+                && [".d", ".wants", ".requires"].iter().any(|end| place.inside.ends_with(end));
+            if !must_be_real && wanted::links(self.layout, &place, &claims[1..])?.is_empty() {
                 self.linked.push(place.real);
                 return Ok(());
             }
@@ -283,10 +288,6 @@ impl<'a> Survey<'a> {
         source.starts_with(&self.layout.dir) && source.symlink_metadata().is_err_and(gone)
     }
 
-    fn item(&self, claim: &Claim<'_>, path: &Path) -> Item {
-        Item { to: Some(claim.package.name.clone()), ..Item::new(ID, self.layout.name(path)) }
-    }
-
     fn plan(&mut self, claim: &Claim<'_>, path: &Path, from: Entry, to: Entry) {
         let readable = |links: &Links| links.iter().all(|(inside, _)| inside.to_str().is_some());
         if path.to_str().is_none() || matches!(&to, Entry::Folder(links) if !readable(links)) {
@@ -299,14 +300,14 @@ impl<'a> Survey<'a> {
         let reason = matches!((&from, &to), (Entry::Link(_), Entry::Folder(_)))
             .then(|| "becomes a folder of links".to_owned());
         self.work.push((
-            Item { reason, ..self.item(claim, path) },
+            Item { reason, ..self.layout.item(claim.package, path) },
             Swap { path: path.to_owned(), from, to },
         ));
     }
 
     fn conflict(&mut self, claim: &Claim<'_>, path: &Path, obstacle: Obstacle) {
         self.conflicts.push(Conflict {
-            item: self.item(claim, path),
+            item: self.layout.item(claim.package, path),
             path: path.to_owned(),
             source: claim.source.clone(),
             obstacle,

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -149,10 +149,24 @@ fn keep(file: &Path, kept: &Path) -> io::Result<()> {
         };
     }
     let beside = kept.with_file_name(BESIDE);
-    kept.parent().map_or(Ok(()), make_folder)?;
+    make_folders_like(kept, file)?;
     clear(&beside)?;
     copy(file, &beside).and_then(|()| fs::rename(&beside, kept)).and(clear(&beside))?;
     sync_folder(kept)
+}
+
+/// Makes the folders above `kept` no more open than those above `file`, which may be all that guards it.
+fn make_folders_like(kept: &Path, file: &Path) -> io::Result<()> {
+    let missing: Vec<(&Path, &Path)> = kept
+        .ancestors()
+        .zip(file.ancestors())
+        .skip(1)
+        .take_while(|(folder, _)| !folder.exists())
+        .collect();
+    missing.last().and_then(|(top, _)| top.parent()).map_or(Ok(()), make_folder)?;
+    missing.iter().rev().try_for_each(|(folder, model)| {
+        DirBuilder::new().mode(model.metadata()?.mode() & 0o777 | 0o700).create(folder)
+    })
 }
 
 fn copy(from: &Path, to: &Path) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! Starting and stopping units.
 
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use dot_tree::{Access, Code, Command, Error, Result, quote};
@@ -63,25 +64,38 @@ fn preview(_: &Cx, verb: &str, target: &Target) -> Result<String> {
 }
 
 fn act(cx: &Cx, method: &str, target: &Target) -> Result<Listed> {
-    let (manager, name, started) = (Manager::connect()?, unit_name(&target.unit), Instant::now());
-    manager.request(method, &name).map_err(|error| Error { code: Code::Failed, ..error })?;
-    let stopping = method == "StopUnit";
-    let unit = loop {
-        let unit = manager.unit(&name)?;
-        let settled = stopping || unit.sub != "running" || started.elapsed() > SETTLE;
-        if (!unit.has_job && settled) || started.elapsed() > PATIENCE {
-            break unit;
+    let (manager, name, stopping) =
+        (Manager::connect()?, unit_name(&target.unit), method == "StopUnit");
+    let (job, started) = (
+        manager.request(method, &name).map_err(|error| Error { code: Code::Failed, ..error })?,
+        Instant::now(),
+    );
+    let ending = loop {
+        match job.recv_timeout(POLL) {
+            Err(RecvTimeoutError::Timeout) if started.elapsed() < PATIENCE => {
+                cx.cancel().checkpoint()?
+            }
+            ending => break ending.ok().filter(|result| result != "done"),
         }
-        cx.cancel().sleep(POLL)?;
     };
+    if !stopping && manager.unit(&name)?.sub == "running" {
+        cx.cancel().sleep(SETTLE)?;
+    }
+    let unit = manager.unit(&name)?;
     let crashed = !stopping && (unit.active == "failed" || unit.sub.starts_with("auto-restart"));
     let mut units = vec![unit];
-    match health::troubles(&manager, std::iter::empty(), &mut units)?.into_values().next() {
-        Some(why) if crashed => Err(Error::failed(format!("{name} {why}")).hint(format!(
+    let trouble = health::troubles(&manager, std::iter::empty(), &mut units)?.into_values().next();
+    let unstarted = ending.map(|result| match result.as_str() {
+        "dependency" => "did not start: a unit that it requires failed".to_owned(),
+        "assert" => "did not start: one of its assertions failed".to_owned(),
+        other => format!("did not get there: its job ended as `{other}`"),
+    });
+    match trouble.clone().filter(|_| crashed).or(unstarted) {
+        Some(why) => Err(Error::failed(format!("{name} {why}")).hint(format!(
             "see `{} services logs {}`",
             cx.tool().name,
             quote(&name)
         ))),
-        trouble => Ok(Listed::new(cx, units.remove(0), trouble)),
+        None => Ok(Listed::new(cx, units.remove(0), trouble)),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use dot_tree::text::counted;
-use dot_tree::{Findings, Item, Line, Result};
+use dot_tree::{Code, Findings, Item, Line, Result};
 use jiff::Timestamp;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -44,7 +44,13 @@ pub(crate) fn troubles(
     let (mut troubles, mut watched) = (BTreeMap::new(), Vec::new());
     for name in watch {
         let known = units.iter().position(|unit| unit.name == name);
-        let unit = known.map_or_else(|| manager.unit(&name), |at| Ok(units.remove(at)))?;
+        let unit = match known.map_or_else(|| manager.unit(&name), |at| Ok(units.remove(at))) {
+            Err(error) if error.code == Code::Usage => {
+                troubles.insert(name, format!("cannot be watched: {error}"));
+                continue;
+            }
+            unit => unit?,
+        };
         // An alias is listed under the unit's own name.
         units.retain(|other| other.name != unit.name);
         watched.push(unit.name.clone());
@@ -81,7 +87,9 @@ pub(crate) fn troubles(
             "not-found" => Some("watched, but there is no such unit".to_owned()),
             "loaded" if unit.is("timer") => of_timer(manager, unit, units, &mut troubles)?,
             "loaded" => None,
-            load => Some(format!("watched, but it is {load}")),
+            load => {
+                Some(format!("cannot run: it is {}", load.replace("bad-setting", "set up wrongly")))
+            }
         };
         troubles.extend(why.map(|why| (unit.name.clone(), why)));
     }
@@ -100,7 +108,8 @@ fn of_service(unit: &Unit, facts: &Facts) -> Option<String> {
     let restarted = counted(restarts as usize, "restart", "restarts");
     match (unit.active.as_str(), unit.sub.starts_with("auto-restart")) {
         ("failed", _) => Some(format!("failed: {how}")),
-        (_, true) => (result != "success").then(|| format!("keeps crashing: {how}, {restarted}")),
+        (_, true) => (result != "success")
+            .then(|| format!("keeps crashing: {how}, and waits for restart {}", restarts + 1)),
         _ => (restarts >= LOOP_RESTARTS && !recovered)
             .then(|| format!("keeps restarting: {restarted}")),
     }

@@ -75,10 +75,10 @@ impl Listed {
         };
         let description =
             Some(&self.description).filter(|text| **text != self.name).map_or("", String::as_str);
-        let said = self
-            .trouble
-            .as_ref()
-            .map_or_else(|| Line::new(Tone::Faint, description), |why| Line::new(Tone::Bad, why));
+        let said = self.trouble.as_ref().map_or_else(
+            || Line::new(Tone::Faint, description),
+            |why| Line::new(Tone::Bad, why.trim_start_matches("failed: ")),
+        );
         vec![
             Line::new(tone, mark).then(Tone::Strong, &self.name),
             Line::new(tone, &self.detail),

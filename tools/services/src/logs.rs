@@ -1,5 +1,5 @@
 use dot_tree::text::redact;
-use dot_tree::{Command, Output, Page, Result};
+use dot_tree::{Command, Error, Output, Page, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -32,6 +32,9 @@ pub(crate) fn command() -> Command<Config> {
 fn logs(cx: &Cx, Logs { unit, lines }: Logs) -> Result<Log> {
     const TRIGGERS: &str = "Timer.Unit";
     let name = unit_name(&unit);
+    if name.contains(['*', '?', '[']) {
+        return Err(Error::usage(format!("`{unit}` is a pattern")).hint("name one unit"));
+    }
     // The journal outlives both the unit and the manager.
     let manager = Manager::connect().ok();
     let timer = manager.as_ref().and_then(|manager| {

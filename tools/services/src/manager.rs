@@ -7,13 +7,15 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use dot_tree::{Code, Error, Result};
+use futures_util::StreamExt;
 use futures_util::future::join_all;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zbus::connection::Builder;
-use zbus::{Connection, DynamicType, OwnedObjectPath, OwnedVariant, Type, block_on};
+use zbus::{Connection, DynamicType, MessageStream, OwnedObjectPath, OwnedVariant, Type, block_on};
 
 const NAME: &str = "org.freedesktop.systemd1";
+const MANAGER: &str = "org.freedesktop.systemd1.Manager";
 const PATH: &str = "/org/freedesktop/systemd1";
 const PATIENCE: Duration = Duration::from_secs(5);
 const TYPES: [&str; 11] = [
@@ -40,8 +42,6 @@ pub(crate) struct Unit {
     /// `active`, `inactive`, `failed` and so on.
     pub(crate) active: String,
     pub(crate) sub: String,
-    /// A start or a stop is queued or under way.
-    pub(crate) has_job: bool,
     path: OwnedObjectPath,
 }
 
@@ -93,7 +93,7 @@ impl Manager {
 
     /// The units that it has in memory, by name.
     pub(crate) fn units(&self) -> Result<Vec<Unit>> {
-        let mut units = self.list("ListUnits", &())?;
+        let mut units = self.list("ListUnits", &()).map_err(unreachable)?;
         units.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(units)
     }
@@ -101,7 +101,10 @@ impl Manager {
     /// Loads it if need be.
     pub(crate) fn unit(&self, name: &str) -> Result<Unit> {
         let invalid = || Error::usage(format!("`{name}` is not a unit's name"));
-        self.list("ListUnitsByNames", &(&[name][..],))?.pop().ok_or_else(invalid)
+        match self.list("ListUnitsByNames", &(&[name][..],)) {
+            Err(error) if error.message.contains(name) => Err(Error::usage(error)),
+            units => units.map_err(unreachable)?.pop().ok_or_else(invalid),
+        }
     }
 
     /// As [`Manager::unit`], for one that must exist.
@@ -118,15 +121,28 @@ impl Manager {
         ))
     }
 
-    /// Queues a job, with a method such as `StartUnit`.
-    pub(crate) fn request(&self, method: &str, name: &str) -> Result<()> {
-        block_on(self.call::<OwnedObjectPath>(
-            PATH,
-            &format!("{NAME}.Manager"),
-            method,
-            &(name, "replace"),
-        ))
-        .map(drop)
+    /// Queues a job, with a method such as `StartUnit`. How it ends, `done` or another word, comes on the channel.
+    pub(crate) fn request(&self, method: &str, name: &str) -> Result<mpsc::Receiver<String>> {
+        let rule = format!("type='signal',interface='{MANAGER}',member='JobRemoved'");
+        let (mut endings, job) = block_on(async {
+            let endings = MessageStream::for_match_rule(rule.as_str(), &self.0, None)
+                .await
+                .map_err(unreachable)?;
+            self.call::<()>(PATH, MANAGER, "Subscribe", &()).await?;
+            Result::Ok((
+                endings,
+                self.call::<OwnedObjectPath>(PATH, MANAGER, method, &(name, "replace")).await?,
+            ))
+        })?;
+        let (sender, ended) = mpsc::channel();
+        std::thread::spawn(move || {
+            let all = std::iter::from_fn(|| block_on(endings.next())?.ok());
+            let mut all = all.filter_map(|signal| {
+                signal.body().deserialize::<(u32, OwnedObjectPath, String, String)>().ok()
+            });
+            all.find(|(_, path, ..)| *path == job).map(|(.., result)| sender.send(result))
+        });
+        Ok(ended)
     }
 
     /// The properties `keys` of each of `units`, all asked for at once. A key is `Interface.Property`.
@@ -164,16 +180,14 @@ impl Manager {
     }
 
     fn list(&self, method: &str, arguments: &(impl Serialize + DynamicType)) -> Result<Vec<Unit>> {
-        let rows: Vec<Row> =
-            block_on(self.call(PATH, &format!("{NAME}.Manager"), method, arguments))
-                .map_err(unreachable)?;
-        let unit = |(name, description, load, active, sub, _, path, job, ..): Row| Unit {
+        let rows: Vec<Row> = block_on(self.call(PATH, MANAGER, method, arguments))?;
+        let unit = |(name, description, load, active, sub, _, path, ..): Row| Unit {
             name,
             description,
             load,
             active,
             sub,
-            has_job: job != 0,
+
             path,
         };
         Ok(rows.into_iter().map(unit).collect())

@@ -38,7 +38,7 @@ pub(crate) fn watch(status: &Leaf) -> Entrance {
     }
 }
 
-fn print_changes(tool: &Tool, call: &Call, matches: &ArgMatches) -> Result<Left> {
+pub(crate) fn print_changes(tool: &Tool, call: &Call, matches: &ArgMatches) -> Result<Left> {
     let (format, json) = (grammar::bar_format(matches), grammar::is_set(matches, grammar::JSON));
     let line = |document: &Document| match format {
         // A bar that follows a stream takes each line for an update.

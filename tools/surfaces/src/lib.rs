@@ -25,16 +25,23 @@ mod follow;
 mod install;
 mod manifest;
 mod mcp;
+mod panel;
 mod reference;
 mod setup;
 
 use std::process::ExitCode;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dot_tree::{System, Tool};
 
 use entrance::Entrance;
 
 type Cx<'a> = dot_tree::Cx<'a, ()>;
+
+/// A panic fails its own call alone, so a lock that it held is as good as any.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Runs `tool`, with the built-in commands added, on this process's arguments.
 pub fn main(tool: Tool) -> ExitCode {
@@ -47,6 +54,7 @@ pub fn with_builtins(tool: Tool) -> Tool {
     let agent = System::new("agent", "Connect AI agents").command(manifest::command());
     dot_builtins::mount(tool)
         .mount(agent.command(install::agents::install()).command(install::agents::uninstall()))
+        .mount(panel::ui::system())
         .mount(
             System::root()
                 .checkup("timer", "timers", setup::checkups::timer)
@@ -63,6 +71,13 @@ pub fn with_builtins(tool: Tool) -> Tool {
 fn entrances(tool: &Tool) -> Vec<Entrance> {
     let watches = tool.commands().iter().filter(|leaf| leaf.is_status(tool)).map(bar::watch);
     watches
-        .chain([control::exec(), control::run(), control::serve(), mcp::entrance(), cli::job()])
+        .chain([
+            panel::entrance(),
+            control::exec(),
+            control::run(),
+            control::serve(),
+            mcp::entrance(),
+            cli::job(),
+        ])
         .collect()
 }

@@ -67,6 +67,10 @@ pub enum Origin {
     Mcp(String),
     /// `exec`, `run` or `serve`.
     Control,
+    /// A client of the control port, or of HTTP.
+    Port,
+    /// Input that was sent to the panel, and not typed at it.
+    Ui,
     /// The run with this number, which it follows up.
     After(i64),
 }
@@ -77,7 +81,18 @@ impl Origin {
 
     /// Whether the call came through a surface that is made for agents.
     pub fn is_agent(&self) -> bool {
-        matches!(self, Origin::CodeMode | Origin::Mcp(_) | Origin::Control)
+        matches!(
+            self,
+            Origin::CodeMode | Origin::Mcp(_) | Origin::Control | Origin::Port | Origin::Ui
+        )
+    }
+
+    /// Whether an origin, as history writes it, is an agent's.
+    pub fn names_agent(written: &str) -> bool {
+        written.starts_with("mcp:")
+            || [Origin::CodeMode, Origin::Port, Origin::Ui]
+                .iter()
+                .any(|origin| origin.to_string() == written)
     }
 }
 
@@ -87,6 +102,8 @@ impl Display for Origin {
             Origin::Person => out.write_str("person"),
             Origin::Script | Origin::Control => out.write_str("script"),
             Origin::After(run) => write!(out, "{}{run}", Origin::AFTER),
+            Origin::Port => out.write_str("control"),
+            Origin::Ui => out.write_str("ui"),
             Origin::Timer => out.write_str("timer"),
             Origin::Inbox => out.write_str("inbox"),
             Origin::CodeMode => out.write_str("code-mode"),
@@ -97,6 +114,7 @@ impl Display for Origin {
 
 /// What the caller has agreed to in advance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Consent {
     /// Answers a confirmation.
     pub yes: bool,

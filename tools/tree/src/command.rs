@@ -11,7 +11,9 @@ use crate::door::Pass;
 use crate::{Answer, Change, Context, Cx, Output, Report, Result, Settings, Tool, usage_error};
 
 /// How much consent a command needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "camelCase")]
 pub enum Access {
     Read,

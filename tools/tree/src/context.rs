@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::ffi::OsStr;
 use std::ops::Deref;
-use std::sync::{LazyLock, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::environment::Environment;
@@ -20,7 +20,7 @@ pub(crate) struct Session<'a> {
     pub(crate) call: &'a Call,
     pub(crate) frontend: &'a dyn Frontend,
     dirs: Dirs,
-    config: OnceLock<Result<Config>>,
+    pub(crate) config: OnceLock<Result<Arc<Config>>>,
     store: OnceLock<Store>,
     pub(crate) environment: Mutex<Option<Environment>>,
 }
@@ -91,8 +91,8 @@ impl<'a> Context<'a> {
     pub fn whole_config(&self) -> Result<&'a Config> {
         self.session
             .config
-            .get_or_init(|| Config::load(self.tool(), self.dirs()))
-            .as_ref()
+            .get_or_init(|| Config::load(self.tool(), self.dirs()).map(Arc::new))
+            .as_deref()
             .map_err(Clone::clone)
     }
 

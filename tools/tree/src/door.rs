@@ -22,9 +22,11 @@ pub(crate) enum Pass {
 impl Tool {
     /// Runs a call. No surface has any other way to a command.
     pub fn call(&self, call: &Call, frontend: &dyn Frontend) -> Result<Box<dyn Answer>> {
-        let leaf = self.command(&call.command)?;
-        let session = Session::new(self, leaf, call, frontend)?;
-        let context = session.context();
+        self.admit(&Session::new(self, self.command(&call.command)?, call, frontend)?)
+    }
+
+    pub(crate) fn admit(&self, session: &Session<'_>) -> Result<Box<dyn Answer>> {
+        let (leaf, call, context) = (session.leaf, session.call, session.context());
         contained(|| {
             if leaf.people_only && call.origin.is_agent() {
                 let refusal = Error::new(
@@ -92,7 +94,8 @@ pub(crate) fn gate(context: Context<'_>, access: Access) -> Result<Pass> {
     }
     // A harness asks before each call; a server or a script is allowed once, when it is started.
     if access == Access::Power
-        && matches!(call.origin, Origin::Mcp(_) | Origin::Control)
+        && call.origin.is_agent()
+        && call.origin != Origin::CodeMode
         && !call.consent.power
     {
         let hint = "propose it with `inbox.propose`, or have the person add `--allow-power`";
@@ -114,6 +117,8 @@ pub(crate) fn gate(context: Context<'_>, access: Access) -> Result<Pass> {
                 format!("call the tool `{}`, which asks the person", leaf.tool_name())
             }
             Origin::Control | Origin::CodeMode => "once the person agrees, add `--yes`".to_owned(),
+            Origin::Port => "propose it with `inbox.propose`; or, once the person agrees, give `--yes` to the server and to its client".to_owned(),
+            Origin::Ui => "only the person can confirm; propose it with `inbox propose`".to_owned(),
             _ => "add `--yes`, or run it on a terminal".to_owned(),
         })),
     }

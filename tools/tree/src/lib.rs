@@ -65,7 +65,7 @@ mod system;
 pub use call::{Call, Cancel, Consent, Origin};
 pub use change::{
     Change, Progress, Record, Report, ReportItem, Scope, Step, StepReport, StepState, Task,
-    plan_line,
+    plan_line, unchecked_line,
 };
 pub use checkup::{Checkup, Finding};
 pub use command::{Access, Command, Kind as CommandKind, Leaf};

@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use dot_status::{Item, Kind};
+use dot_status::{Group, Item, Kind, State};
 use jiff::Timestamp;
 
 /// What a piece of text means, rather than how it looks.
@@ -60,15 +60,33 @@ impl Line {
     pub fn heading(
         number: String,
         call: &str,
-        (tone, state): (Tone, &str),
+        state: &str,
         when: impl std::fmt::Display,
         origin: &str,
     ) -> Self {
+        let tone = match state {
+            "done" => Tone::Good,
+            "failed" | "refused" => Tone::Bad,
+            "open" | "running" | "cancelled" | "interrupted" => Tone::Warn,
+            _ => Tone::Faint,
+        };
         Line::new(Tone::Faint, number)
             .then(Tone::Strong, call)
             .then(Tone::Faint, "·")
             .then(tone, state)
             .then(Tone::Faint, format!("· {when}, by {origin}"))
+    }
+
+    /// A group's title, after the mark of its state.
+    pub fn group(group: &Group) -> Self {
+        let (tone, mark) = match group.state {
+            State::Current if group.items.is_empty() => (Tone::Good, "✓"),
+            State::Current => (Tone::Faint, "–"),
+            State::Pending => (Tone::Warn, "●"),
+            State::Failed => (Tone::Bad, "✗"),
+            State::Unchecked => (Tone::Faint, "?"),
+        };
+        Line::new(tone, mark).then(Tone::Strong, &group.title)
     }
 
     /// The cells of an item's row: its name, its old version, and its new version with any marks.
@@ -108,7 +126,12 @@ impl Line {
 
     /// `5 min ago`
     pub fn ago(then: Timestamp) -> String {
-        match Timestamp::now().duration_since(then).as_mins() {
+        Line::age(then, Timestamp::now())
+    }
+
+    /// As [`Line::ago`], seen from `now`.
+    pub fn age(then: Timestamp, now: Timestamp) -> String {
+        match now.duration_since(then).as_mins() {
             ..1 => "just now".to_owned(),
             minutes @ ..60 => format!("{minutes} min ago"),
             minutes @ ..2880 => format!("{} h ago", minutes / 60),

@@ -178,8 +178,7 @@ impl Decision {
     }
 
     pub(super) fn show(&self, page: &mut Page) {
-        let tone = if self.state == State::Open { Tone::Warn } else { Tone::Faint };
-        let (state, when) = ((tone, self.state.name()), Line::ago(self.created_at));
+        let (state, when) = (self.state.name(), Line::ago(self.created_at));
         page.line(Line::heading(format!("#{}", self.id), &self.line, state, when, &self.origin));
         page.indented(|page| {
             page.line(&self.reason);

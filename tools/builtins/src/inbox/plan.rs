@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use dot_tree::{
     Call, Context, Item, Report, ReportItem, Result, State, StepReport, StepState, plan_line,
+    unchecked_line,
 };
 
 use super::decision::Decision;
@@ -50,18 +51,15 @@ pub(super) fn is_moot(cx: &Context<'_>, decision: &Decision) -> bool {
         };
         known
             && !group.items.iter().any(|item| {
-                item.counts() && (is_planned(item) || decision.plan == [unseen(&group.title)])
+                item.counts()
+                    && (is_planned(item) || decision.plan == [unchecked_line(&group.title)])
             })
     })
 }
 
 fn lines(step: &StepReport, items: &[ReportItem]) -> Vec<String> {
     if items.is_empty() {
-        return vec![unseen(&step.title)];
+        return vec![unchecked_line(&step.title)];
     }
     items.iter().map(|item| plan_line(&item.item())).collect()
-}
-
-fn unseen(title: &str) -> String {
-    format!("{title}, without a check")
 }

@@ -2,9 +2,11 @@
 
 use dot_tree::{Access, Code, Command, Error, Leaf, Line, Output, Page, Result, Tone, Tool};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{Object, offered, schema};
+use crate::control::client::Connect;
 
 /// List the commands that scripts and agents can call
 #[derive(clap::Args)]
@@ -12,6 +14,8 @@ struct Commands {
     /// Only commands whose id or help has all of these words
     #[arg(long)]
     query: Option<String>,
+    #[command(flatten)]
+    connect: Connect,
 }
 
 /// Show a command's parameters and result, as JSON Schemas
@@ -19,14 +23,16 @@ struct Commands {
 struct Describe {
     /// The command's id, such as `jobs.wait`
     id: String,
+    #[command(flatten)]
+    connect: Connect,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Listing {
     commands: Vec<Summary>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 struct Summary {
     id: String,
     summary: String,
@@ -38,7 +44,7 @@ struct Summary {
     disabled: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Description {
     #[serde(flatten)]
     summary: Summary,
@@ -48,15 +54,17 @@ pub(crate) struct Description {
 }
 
 pub(crate) fn commands() -> Command<()> {
-    let list = |cx: &crate::Cx, Commands { query }| {
-        Ok(Listing::of(cx.tool(), offered(cx.tool()), query.as_deref()))
+    let list = |cx: &crate::Cx, Commands { query, connect }| match connect.client(cx.tool())? {
+        Some(server) => server.ask("engine.commands", json!({"query": query})),
+        None => Ok(Listing::of(cx.tool(), offered(cx.tool()), query.as_deref())),
     };
     Command::read("commands", list).people_only().example("--query job")
 }
 
 pub(crate) fn describe() -> Command<()> {
-    Command::read("describe", |cx, Describe { id }| {
-        Description::of(cx.tool(), cx.tool().command(&id)?)
+    Command::read("describe", |cx, Describe { id, connect }| match connect.client(cx.tool())? {
+        Some(server) => server.ask("engine.describe", json!({"command": id})),
+        None => Description::of(cx.tool(), cx.tool().command(&id)?),
     })
     .people_only()
     .example("jobs.wait")

@@ -4,15 +4,17 @@ use std::ffi::OsString;
 
 use clap::builder::styling::{AnsiColor, Styles};
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use dot_tree::{BarFormat, CommandKind, Leaf, Tool};
+use dot_tree::{BarFormat, Call, CommandKind, Consent, Leaf, Origin, Tool};
 
 use crate::entrance::Entrance;
 
-pub(super) const YES: &str = "yes";
-pub(super) const CHECK: &str = "check";
-pub(super) const FORCE: &str = "force";
-pub(super) const DETACH: &str = "detach";
-pub(super) const TIMER: &str = "timer";
+const YES: &str = "yes";
+const CHECK: &str = "check";
+const FORCE: &str = "force";
+const DETACH: &str = "detach";
+const TIMER: &str = "timer";
+pub(crate) const HOST: &str = "on-host";
+const NOHUP: &str = "nohup";
 const BAR: &str = "bar";
 pub(crate) const JSON: &str = "json";
 /// What the tool does when it is given no command.
@@ -24,29 +26,61 @@ const STYLES: Styles = Styles::styled()
     .literal(AnsiColor::Cyan.on_default().bold())
     .placeholder(AnsiColor::Cyan.on_default());
 
-/// The id of the command that `words` name, and its arguments.
+/// A command line, understood.
+pub(crate) struct Parsed {
+    /// The command's id.
+    pub(crate) id: String,
+    pub(crate) matches: ArgMatches,
+    pub(crate) host: Option<String>,
+    pub(crate) nohup: bool,
+}
+
 pub(crate) fn parse(
     tool: &Tool,
     entrances: &[Entrance],
     words: &[OsString],
-) -> Result<(String, ArgMatches), clap::Error> {
-    let mut matches = tree(tool, entrances).try_get_matches_from(words)?;
-    let mut path = Vec::new();
+) -> Result<Parsed, clap::Error> {
+    // Most of a quick command's time would go to describing all the others.
+    let first = words.get(1).and_then(|word| word.to_str()).unwrap_or(BARE);
+    let mut matches =
+        match part_of_tree(tool, entrances, |name| name == first).try_get_matches_from(words) {
+            Ok(matches) => matches,
+            Err(_) => tree(tool, entrances).try_get_matches_from(words)?,
+        };
+    let host_of =
+        |matches: &ArgMatches| matches.try_get_one::<String>(HOST).ok().flatten().cloned();
+    let (mut path, mut host, nohup) = (Vec::new(), host_of(&matches), is_set(&matches, NOHUP));
     while let Some((word, inner)) = matches.remove_subcommand() {
         path.push(word);
+        host = host.or_else(|| host_of(&inner));
         matches = inner;
     }
     if path.is_empty() {
-        return parse(tool, entrances, &[tool.name.into(), BARE.into()]);
+        return Ok(Parsed { host, ..parse(tool, entrances, &[tool.name.into(), BARE.into()])? });
     }
     let id = path.join(".");
-    Ok((
-        tool.commands()
-            .iter()
-            .find(|leaf| leaf.alias == Some(&id))
-            .map_or(id, |leaf| leaf.id.clone()),
-        matches,
-    ))
+    let id = tool
+        .commands()
+        .iter()
+        .find(|leaf| leaf.alias == Some(&id))
+        .map_or(id, |leaf| leaf.id.clone());
+    Ok(Parsed { id, matches, host, nohup })
+}
+
+impl Parsed {
+    /// The call that it makes, if it names a command and not a server.
+    pub(crate) fn call(&self, tool: &Tool) -> dot_tree::Result<Call> {
+        let set = |flag| is_set(&self.matches, flag);
+        Ok(Call {
+            params: tool.command(&self.id)?.params().to_json(&self.matches)?,
+            origin: if set(TIMER) { Origin::Timer } else { Origin::Script },
+            consent: Consent { yes: set(YES), power: false },
+            check: set(CHECK),
+            force: set(FORCE),
+            detach: set(DETACH),
+            ..Call::new(&self.id)
+        })
+    }
 }
 
 pub(crate) fn is_set(matches: &ArgMatches, flag: &str) -> bool {
@@ -54,47 +88,84 @@ pub(crate) fn is_set(matches: &ArgMatches, flag: &str) -> bool {
 }
 
 pub(crate) fn tree(tool: &Tool, entrances: &[Entrance]) -> Command {
+    part_of_tree(tool, entrances, |_| true)
+}
+
+/// The tree with only the first words that are `wanted`.
+fn part_of_tree(tool: &Tool, entrances: &[Entrance], wanted: impl Fn(&str) -> bool) -> Command {
     let json =
         flag(JSON, "Print one JSON object, and nothing else").global(true).display_order(1000);
-    let mut root = Command::new(tool.name)
+    let nohup = flag(NOHUP, "Go on after a hang-up, or if nobody reads the output");
+    let root = Command::new(tool.name)
         .version(tool.version)
         .about(tool.about)
         .styles(STYLES)
-        .max_term_width(100)
-        .arg(json);
+        .max_term_width(100);
+    let mut root = with_host(root.arg(json).arg(nohup));
     for leaf in tool.commands() {
-        root = root.subcommands(leaf.alias.map(|alias| command(tool, leaf).name(alias)));
+        root = root.subcommands(
+            leaf.alias.filter(|alias| wanted(alias)).map(|alias| command(tool, leaf).name(alias)),
+        );
     }
     let entrances_in = |system: &'static str| {
-        entrances.iter().filter_map(move |entrance| {
-            let (parent, name) = entrance.id.rsplit_once('.').unwrap_or(("", &entrance.id));
-            (parent == system)
-                .then(|| (entrance.add_args)(Command::new(name.to_owned())).hide(entrance.hidden))
-        })
+        let split = |entrance: &'_ Entrance| {
+            entrance
+                .id
+                .rsplit_once('.')
+                .map_or((String::new(), entrance.id.clone()), |(parent, name)| {
+                    (parent.to_owned(), name.to_owned())
+                })
+        };
+        let own = entrances
+            .iter()
+            .map(move |entrance| (split(entrance), entrance))
+            .filter(move |((parent, _), _)| parent == system);
+        own.filter(|((parent, name), _)| !parent.is_empty() || wanted(name)).map(
+            |((_, name), entrance)| {
+                with_host((entrance.add_args)(Command::new(name))).hide(entrance.hidden)
+            },
+        )
     };
-    for system in tool.systems() {
+    for system in
+        tool.systems().iter().filter(|system| system.name.is_empty() || wanted(system.name))
+    {
         let own = tool.commands().iter().filter(|leaf| std::ptr::eq(tool.system_of(leaf), system));
         let (itself, own): (Vec<&Leaf>, Vec<&Leaf>) = own.partition(|leaf| leaf.id == system.name);
-        let own = own.into_iter().map(|leaf| command(tool, leaf));
-        let own = own.chain(entrances_in(system.name).filter(|_| !system.name.is_empty()));
-        root = match (system.name, itself.first()) {
-            ("", _) => root.subcommands(own),
-            (_, Some(leaf)) => root.subcommand(command(tool, leaf).subcommands(own)),
-            (name, None) => root.subcommand(
-                Command::new(name)
-                    .about(system.about)
-                    .subcommand_required(true)
-                    .arg_required_else_help(true)
-                    .subcommands(own),
-            ),
+        if system.name.is_empty() {
+            root = root.subcommands(
+                own.into_iter().filter(|leaf| wanted(&leaf.id)).map(|leaf| command(tool, leaf)),
+            );
+            continue;
+        }
+        let bare = || {
+            Command::new(system.name)
+                .about(system.about)
+                .subcommand_required(true)
+                .arg_required_else_help(true)
         };
+        let parent = itself.first().map_or_else(bare, |leaf| command(tool, leaf));
+        root = root.subcommand(
+            parent
+                .subcommands(own.into_iter().map(|leaf| command(tool, leaf)))
+                .subcommands(entrances_in(system.name)),
+        );
     }
     root.subcommands(entrances_in(""))
 }
 
+/// A command that has a `--host` of its own keeps it; ours can still come before the command's name.
+fn with_host(command: Command) -> Command {
+    if command.get_arguments().any(|arg| arg.get_long() == Some("host")) {
+        return command;
+    }
+    let help = "Run it on this machine of `[hosts]`; for a status, `all` shows every one";
+    command.arg(Arg::new(HOST).long("host").value_name("NAME").help(help).display_order(999))
+}
+
 fn command(tool: &Tool, leaf: &Leaf) -> Command {
-    let mut command =
-        leaf.clap().hide(leaf.hidden).arg(flag(TIMER, "Record the call as a timer's").hide(true));
+    let mut command = with_host(leaf.clap())
+        .hide(leaf.hidden)
+        .arg(flag(TIMER, "Record the call as a timer's").hide(true));
     if leaf.kind != CommandKind::Read {
         command = command.arg(flag(CHECK, "Show what would change, and change nothing"));
         command = command

@@ -1,10 +1,12 @@
 //! The command line: arguments in, a call through the door, and its answer out.
 
 pub(crate) mod grammar;
-mod paint;
-mod picker;
+pub(crate) mod paint;
+pub(crate) mod picker;
+mod remote;
 mod screen;
-mod sections;
+pub(crate) mod sections;
+mod signals;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -12,16 +14,15 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use dot_tree::{
-    Answer, Call, Cancel, Code, CommandKind, Consent, Error, Frontend, JOB_COMMAND, Leaf, Line,
-    OrFail, Origin, Page, Result, Tone, Tool,
+    Answer, Call, Cancel, Code, CommandKind, Error, Frontend, JOB_COMMAND, Leaf, Line, Origin,
+    Page, Result, Tone, Tool,
 };
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::entrance::{Entrance, Left};
 use crate::manifest;
-use grammar::is_set;
 use paint::Painter;
 use screen::Screen;
+pub(crate) use signals::cancel_on_signals;
 
 pub(crate) fn run(tool: &'static Tool) -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
@@ -30,7 +31,7 @@ pub(crate) fn run(tool: &'static Tool) -> ExitCode {
     }
     let json = words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
     let left = match manifest::argv::parse(tool, words.get(1..).unwrap_or_default()) {
-        Some(call) => call.and_then(|call| perform(tool, call, json)),
+        Some(call) => call.and_then(|call| perform(tool, call, json, false)),
         None => enter(tool, &words, json),
     };
     exit_code(left.unwrap_or_else(|mut error| {
@@ -43,7 +44,7 @@ pub(crate) fn run(tool: &'static Tool) -> ExitCode {
 
 fn enter(tool: &'static Tool, words: &[OsString], json: bool) -> Result<Left> {
     let entrances = crate::entrances(tool);
-    let (id, matches) = match grammar::parse(tool, &entrances, words) {
+    let parsed = match grammar::parse(tool, &entrances, words) {
         Ok(parsed) => parsed,
         Err(cause)
             if json && cause.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
@@ -56,27 +57,22 @@ fn enter(tool: &'static Tool, words: &[OsString], json: bool) -> Result<Left> {
             return Ok(cause.use_stderr().then(|| dot_tree::usage_error(&cause)));
         }
     };
-    if let Some(entrance) = entrances.iter().find(|entrance| entrance.id == id) {
-        return (entrance.enter)(tool, &matches);
+    if let Some(host) = &parsed.host {
+        return remote::run(tool, host, &parsed, words, json);
     }
-    let call = Call {
-        params: tool.command(&id)?.params().to_json(&matches)?,
-        origin: if is_set(&matches, grammar::TIMER) { Origin::Timer } else { Origin::Script },
-        consent: Consent { yes: is_set(&matches, grammar::YES), power: false },
-        check: is_set(&matches, grammar::CHECK),
-        force: is_set(&matches, grammar::FORCE),
-        detach: is_set(&matches, grammar::DETACH),
-        ..Call::new(id)
-    };
-    match grammar::bar_format(&matches) {
+    if let Some(entrance) = entrances.iter().find(|entrance| entrance.id == parsed.id) {
+        return (entrance.enter)(tool, &parsed.matches);
+    }
+    let call = parsed.call(tool)?;
+    match grammar::bar_format(&parsed.matches) {
         Some(format) => crate::bar::print_once(tool, &call, format),
-        None => perform(tool, call, json),
+        None => perform(tool, call, json, parsed.nohup),
     }
 }
 
-fn perform(tool: &Tool, mut call: Call, json: bool) -> Result<Left> {
-    cancel_on_signals(&call.cancel)?;
-    let screen = Screen::new(json, &call);
+fn perform(tool: &Tool, mut call: Call, json: bool, nohup: bool) -> Result<Left> {
+    cancel_on_signals(&call.cancel, nohup)?;
+    let screen = Screen::new(json, &call, nohup);
     if screen.person().is_some() {
         call.origin = Origin::Person;
     }
@@ -94,9 +90,9 @@ struct Job {
 pub(crate) fn job() -> Entrance {
     let be_job = |tool: &Tool, Job { id }| {
         let cancel = Cancel::default();
-        wind_down_on_signals(&cancel).or_fail("listen for signals")?;
+        signals::wind_down_on(&cancel, false)?;
         tool.be_job(id, &cancel, |call| {
-            let answer = tool.call(call, &Screen::new(false, call));
+            let answer = tool.call(call, &Screen::new(false, call, false));
             let page = answer.as_ref().map_or_else(error_page, |answer| answer.page());
             let _ = io::stdout().write_all(Painter::stdout().page(&page).as_bytes());
             answer
@@ -104,29 +100,6 @@ pub(crate) fn job() -> Entrance {
         Ok(None)
     };
     Entrance { hidden: true, ..Entrance::new(JOB_COMMAND, be_job) }
-}
-
-/// The first Ctrl-C winds the call down. A second one leaves at once, which a package
-/// transaction survives.
-pub(crate) fn cancel_on_signals(cancel: &Cancel) -> Result<()> {
-    let listen = || {
-        let interrupted = std::sync::Arc::default();
-        signal_hook::flag::register_conditional_shutdown(
-            SIGINT,
-            130,
-            std::sync::Arc::clone(&interrupted),
-        )?;
-        signal_hook::flag::register(SIGINT, interrupted)?;
-        wind_down_on_signals(cancel)
-    };
-    listen().or_fail("listen for Ctrl-C")
-}
-
-fn wind_down_on_signals(cancel: &Cancel) -> io::Result<()> {
-    let meanings = [(SIGINT, Cancel::INTERRUPT), (SIGTERM, Cancel::STOP), (SIGHUP, Cancel::STOP)];
-    meanings.into_iter().try_for_each(|(signal, value)| {
-        signal_hook::flag::register_usize(signal, cancel.flag(), value).map(drop)
-    })
 }
 
 fn print_answer(leaf: &Leaf, answer: &dyn Answer, json: bool) -> Left {
@@ -162,7 +135,7 @@ fn print_error(error: Error, json: bool) -> Left {
     Some(error)
 }
 
-fn error_page(error: &Error) -> Page {
+pub(crate) fn error_page(error: &Error) -> Page {
     let mut page = Page::default();
     page.line(match error.code {
         Code::Interrupted => Line::new(Tone::Warn, "Interrupted."),

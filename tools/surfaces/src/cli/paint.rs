@@ -12,8 +12,8 @@ const NARROWEST_COLUMN: usize = 20;
 #[derive(Clone, Copy)]
 pub(crate) struct Painter {
     /// `None` off a terminal, where nothing is wrapped.
-    pub(super) width: Option<usize>,
-    pub(super) colour: bool,
+    pub(crate) width: Option<usize>,
+    pub(crate) colour: bool,
 }
 
 impl Painter {
@@ -21,7 +21,7 @@ impl Painter {
         Painter::of(&Term::stdout())
     }
 
-    pub(super) fn stderr() -> Self {
+    pub(crate) fn stderr() -> Self {
         Painter::of(&Term::stderr())
     }
 
@@ -35,7 +35,7 @@ impl Painter {
     }
 
     /// All outside text passes through here, so no control character gets any further.
-    pub(super) fn line(self, line: &Line) -> String {
+    pub(crate) fn line(self, line: &Line) -> String {
         let paint = |(tone, text): &(Tone, String)| match printable(text) {
             text if self.colour && *tone != Tone::Plain && !text.is_empty() => {
                 text.style(style(*tone)).to_string()
@@ -124,7 +124,7 @@ impl Painter {
 }
 
 /// Whether the terminal can do no more than print lines.
-pub(super) fn is_dumb() -> bool {
+pub(crate) fn is_dumb() -> bool {
     std::env::var_os("TERM").is_some_and(|term| term == "dumb")
 }
 

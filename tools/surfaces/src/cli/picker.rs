@@ -132,7 +132,7 @@ fn versions(item: &Item) -> Line {
 }
 
 /// What a step would do, most important first, since the end may be cut off.
-fn digest(offer: &Offer<'_>) -> Line {
+pub(crate) fn digest(offer: &Offer<'_>) -> Line {
     const NAMED: usize = 40;
     match offer.items.as_slice() {
         [] => Line::new(Tone::Faint, "runs without a check"),
@@ -174,7 +174,10 @@ fn look() -> RenderConfig<'static> {
 
 fn prompt_error(cause: InquireError) -> Error {
     match cause {
-        InquireError::OperationInterrupted => Error::interrupted(),
+        InquireError::OperationInterrupted => {
+            let _ = Term::stderr().clear_line();
+            Error::interrupted()
+        }
         InquireError::IO(cause) if cause.kind() == std::io::ErrorKind::Interrupted => {
             Error::interrupted()
         }

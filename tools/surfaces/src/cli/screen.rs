@@ -16,7 +16,8 @@ pub(super) struct Screen {
 }
 
 impl Screen {
-    pub(super) fn new(json: bool, call: &Call) -> Self {
+    /// Unless `nohup`, the call is cancelled when nobody reads its output.
+    pub(super) fn new(json: bool, call: &Call, nohup: bool) -> Self {
         // A background job that read from the terminal would be stopped.
         let foreground = || {
             rustix::termios::tcgetpgrp(stdin())
@@ -28,7 +29,13 @@ impl Screen {
             && stderr().is_terminal()
             && foreground();
         Screen {
-            sections: (!json).then(|| Mutex::new(Sections::new(call.cancel.clone()))),
+            sections: (!json).then(|| {
+                Mutex::new(Sections::new(if nohup {
+                    Default::default()
+                } else {
+                    call.cancel.clone()
+                }))
+            }),
             has_person,
         }
     }

@@ -60,8 +60,7 @@ impl Sections {
                 self.checks.insert(WAITING.to_owned(), spinner.with_message(line.to_owned()));
             }
             Event::StepStarted { number, total, title } => {
-                let heading = Line::new(Tone::Accent, format!("[{number}/{total}]"))
-                    .then(Tone::Strong, title);
+                let heading = heading(number, total, title);
                 let (unprinted, live_line) =
                     (self.painter.line(&heading) + "\n", Some(self.spinner(&title.into())));
                 self.steps
@@ -75,18 +74,8 @@ impl Sections {
             }
             Event::StepEnded { number, report } => {
                 let Some(section) = self.steps.get_mut(&number) else { return };
-                let state = match report.state {
-                    StepState::Planned | StepState::Done => {
-                        format!("done in {:.1}s", section.started.elapsed().as_secs_f32())
-                    }
-                    StepState::Failed => "failed".to_owned(),
-                    StepState::Skipped => "not done".to_owned(),
-                    StepState::NeedsYou => "needs you".to_owned(),
-                };
-                section.unprinted += &format!(
-                    "  {}\n\n",
-                    self.painter.line(&report.state.mark().then(Tone::Faint, state))
-                );
+                section.unprinted +=
+                    &format!("  {}\n\n", self.painter.line(&ending(report.state, section.started)));
                 section.live_line.take().inspect(ProgressBar::finish_and_clear);
             }
         }
@@ -137,4 +126,20 @@ impl Sections {
         spinner.enable_steady_tick(SPIN);
         spinner
     }
+}
+
+pub(crate) fn heading(number: usize, total: usize, title: &str) -> Line {
+    Line::new(Tone::Accent, format!("[{number}/{total}]")).then(Tone::Strong, title)
+}
+
+pub(crate) fn ending(state: StepState, started: Instant) -> Line {
+    let words = match state {
+        StepState::Planned | StepState::Done => {
+            format!("done in {:.1}s", started.elapsed().as_secs_f32())
+        }
+        StepState::Failed => "failed".to_owned(),
+        StepState::Skipped => "not done".to_owned(),
+        StepState::NeedsYou => "needs you".to_owned(),
+    };
+    state.mark().then(Tone::Faint, words)
 }

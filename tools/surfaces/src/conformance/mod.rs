@@ -86,7 +86,7 @@ fn parse_example(tool: &Tool, leaf: &Leaf, example: &str) -> Result<clap::ArgMat
     let words: Vec<OsString> =
         shlex::split(&line).ok_or("its quotes do not match")?.into_iter().map(Into::into).collect();
     grammar::parse(tool, &[], &words)
-        .map(|(_, matches)| matches)
+        .map(|parsed| parsed.matches)
         .map_err(|cause| dot_tree::usage_error(&cause).message)
 }
 

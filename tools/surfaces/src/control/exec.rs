@@ -1,7 +1,7 @@
-use dot_tree::{Call, Error, Result, Tool};
+use dot_tree::{Error, Origin, Result, Tool};
 
-use super::{Allowance, lines, print};
-use crate::catalog::Object;
+use super::client::Connect;
+use super::{Allowance, Caller, Reply, Request, lines, print};
 use crate::cli::cancel_on_signals;
 use crate::entrance::{Entrance, Left};
 
@@ -20,30 +20,33 @@ struct Exec {
     check: bool,
     #[command(flatten)]
     allowance: Allowance,
+    #[command(flatten)]
+    connect: Connect,
 }
 
 pub(crate) fn exec() -> Entrance {
     Entrance::new("exec", enter)
 }
 
-fn enter(tool: &Tool, args: Exec) -> Result<Left> {
-    let caller = args.allowance.caller(tool);
-    let prepare = || {
-        let call = caller.prepare(tool.command(&args.id)?, params(args.params.as_deref())?)?;
-        cancel_on_signals(&call.cancel)?;
-        Ok(Call { check: call.check || args.check, ..call })
+fn enter(tool: &Tool, Exec { id, params, check, allowance, connect }: Exec) -> Result<Left> {
+    let execute = || {
+        let server = connect.client(tool)?;
+        let caller = Caller {
+            server: server.as_ref(),
+            ..Caller::new(tool, Origin::Control, allowance.consent())
+        };
+        let text = if params.as_deref() == Some("-") {
+            lines::read_all(std::io::stdin(), 4)?
+        } else {
+            params.unwrap_or_default()
+        };
+        // A server's call goes on whatever happens here, so Ctrl-C has nothing to wind down.
+        if server.is_none() {
+            cancel_on_signals(&caller.cancel, false)?;
+        }
+        Result::Ok(caller.execute(Request { command: id, params: lines::params(&text)?, check }))
     };
-    let reply = caller.send(prepare());
-    let error = reply.error.clone();
-    print(&reply.json());
-    Ok(error)
-}
-
-fn params(word: Option<&str>) -> Result<Option<Object>> {
-    let text = match word {
-        Some("-") => lines::read_all(std::io::stdin(), 4)?,
-        word => word.unwrap_or("null").to_owned(),
-    };
-    serde_json::from_str(&text)
-        .map_err(|cause| Error::usage(format!("the parameters are not a JSON object: {cause}")))
+    let reply = execute().unwrap_or_else(|error: Error| Reply::from(error));
+    print(&reply.line(None));
+    Ok(reply.error)
 }

@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 use dot_tree::{Error, OrFail, Result};
 use serde::de::DeserializeOwned;
 
-const LONGEST_LINE: usize = 4 << 20;
+pub(super) const LONGEST_LINE: usize = 4 << 20;
 
 /// All of `input` as text. A byte-order mark picks the encoding.
 pub(super) fn read_all(input: impl Read, limit_in_mib: usize) -> Result<String> {
@@ -23,19 +23,23 @@ pub(super) fn read_all(input: impl Read, limit_in_mib: usize) -> Result<String> 
     decode(&bytes, 1)
 }
 
-/// The next line of a stream, or `None` at its end. One past the limit is skipped, not stored.
-pub(super) fn read_line(input: &mut impl BufRead, number: usize) -> Option<Result<String>> {
+/// The next line of a stream, or `None` at its end. Of one past the limit, the rest is skipped if the reader
+/// is to go on, and never stored.
+pub(super) fn read_line(
+    input: &mut impl BufRead,
+    number: usize,
+    going_on: bool,
+) -> Option<Result<String>> {
     let mut bytes = Vec::new();
     input
         .take(LONGEST_LINE as u64 + 2)
         .read_until(b'\n', &mut bytes)
         .ok()
         .filter(|size| *size > 0)?;
-    let text = bytes.strip_suffix(b"\n");
-    if text.is_none() {
+    if going_on && !bytes.ends_with(b"\n") {
         input.skip_until(b'\n').ok()?;
     }
-    let length = text.map_or(bytes.len(), |text| text.trim_ascii_end().len());
+    let length = bytes.strip_suffix(b"\n").map_or(bytes.len(), |text| text.trim_ascii_end().len());
     Some(within_limit(length, number).and_then(|()| decode(&bytes, number)))
 }
 
@@ -47,7 +51,14 @@ pub(super) fn within_limit(length: usize, number: usize) -> Result<()> {
     }
 }
 
-fn decode(bytes: &[u8], first_line: usize) -> Result<String> {
+/// A call's parameters. No text is none.
+pub(super) fn params(text: &str) -> Result<Option<crate::catalog::Object>> {
+    let text = Some(text).filter(|text| !text.trim().is_empty()).unwrap_or("null");
+    serde_json::from_str(text)
+        .map_err(|cause| Error::usage(format!("the parameters are not a JSON object: {cause}")))
+}
+
+pub(super) fn decode(bytes: &[u8], first_line: usize) -> Result<String> {
     let (text, _, garbled) = encoding_rs::UTF_8.decode(bytes);
     match text.split_once(char::REPLACEMENT_CHARACTER).filter(|_| garbled) {
         Some((before, _)) => Err(Error::usage(format!(

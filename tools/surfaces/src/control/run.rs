@@ -1,9 +1,10 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Error, OrFail, Result, Tool};
+use dot_tree::{Error, OrFail, Origin, Result, Tool};
 
-use super::{Allowance, MOST_CALLS, Reply, lines, print, too_many};
+use super::client::Connect;
+use super::{Allowance, Caller, Reply, batch, lines, print};
 use crate::cli::cancel_on_signals;
 use crate::entrance::{Entrance, Left};
 
@@ -21,6 +22,8 @@ struct Run {
     keep_going: bool,
     #[command(flatten)]
     allowance: Allowance,
+    #[command(flatten)]
+    connect: Connect,
 }
 
 pub(crate) fn run() -> Entrance {
@@ -28,19 +31,23 @@ pub(crate) fn run() -> Entrance {
 }
 
 fn enter(tool: &Tool, args: Run) -> Result<Left> {
-    let script = match read(&args.file) {
-        Ok(script) => script,
-        Err(error) => {
-            print(&error.json());
-            return Ok(Some(error));
-        }
+    let (script, server) =
+        match read(&args.file).and_then(|script| Ok((script, args.connect.client(tool)?))) {
+            Ok(ready) => ready,
+            Err(error) => {
+                print(&error.json().to_string());
+                return Ok(Some(error));
+            }
+        };
+    let caller = Caller {
+        server: server.as_ref(),
+        ..Caller::new(tool, Origin::Control, args.allowance.consent())
     };
-    let caller = args.allowance.caller(tool);
-    cancel_on_signals(&caller.cancel)?;
+    cancel_on_signals(&caller.cancel, false)?;
     let mut failure = None;
     for (number, line) in calls(&script) {
-        let mut reply = lines::parse(line, number)
-            .map_or_else(|error| Reply::from(Err(error)), |request| caller.execute(request));
+        let mut reply =
+            lines::parse(line, number).map_or_else(Reply::from, |request| caller.execute(request));
         if let Some(error) =
             reply.error.as_mut().filter(|error| !error.message.starts_with("line "))
         {
@@ -48,7 +55,7 @@ fn enter(tool: &Tool, args: Run) -> Result<Left> {
         }
         // A wrong line is a failure of the script, not of this command's usage.
         failure = failure.or_else(|| reply.error.as_ref().map(Error::failed));
-        if !print(&reply.json())
+        if !print(&reply.line(None))
             || caller.cancel.is_set()
             || (failure.is_some() && !args.keep_going)
         {
@@ -68,7 +75,7 @@ fn read(file: &Path) -> Result<String> {
         )?,
     };
     calls(&script).try_for_each(|(number, line)| lines::within_limit(line.len(), number))?;
-    if calls(&script).nth(MOST_CALLS).is_some() { Err(too_many()) } else { Ok(script) }
+    batch::within_limit(calls(&script).count()).map(|()| script)
 }
 
 fn calls(script: &str) -> impl Iterator<Item = (usize, &str)> {

@@ -1,80 +1,72 @@
-use dot_tree::{Answer, Code, Error, Result, Tool};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use std::sync::Arc;
 
-use super::{Allowance, Batch, Caller, Reply, Request, lines, print, read_params};
-use crate::catalog::{Listing, Object, offered};
+use dot_tree::{OrFail, Origin, Result, Tool};
+use serde_json::{Value, json};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::http::Http;
+use super::port::{Control, Port};
+use super::protocol::next_message;
+use super::{Allowance, Reply, Service, print};
 use crate::entrance::{Entrance, Left};
 
-const METHODS: [&str; 5] =
-    ["engine.commands", "engine.execute", "engine.batch", "app.ping", "app.version"];
-
-/// Answer {"id":…,"method":…,"params":…} lines on standard input, in order, until it ends
+/// Answer {"id":…,"method":…,"params":…} lines, on standard input or on a port
 ///
-/// The methods are engine.commands, engine.execute, engine.batch, app.ping and app.version.
+/// The methods are engine.commands, engine.describe, engine.execute, engine.batch, app.ping and app.version.
+/// With a port, it prints where it is and where its key is, and runs until it is stopped.
 #[derive(clap::Args)]
 struct Serve {
     #[command(flatten)]
+    control: Control,
+    /// Serve MCP at /mcp, and POST /v1/COMMAND, on this port of 127.0.0.1; 0 picks one
+    #[arg(long, value_name = "PORT")]
+    http: Option<u16>,
+    #[command(flatten)]
     allowance: Allowance,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Message {
-    #[serde(default, rename = "id")]
-    _id: Value,
-    method: String,
-    params: Option<Object>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Query {
-    pub(crate) query: Option<String>,
 }
 
 pub(crate) fn serve() -> Entrance {
     Entrance::new("serve", enter)
 }
 
-fn enter(tool: &Tool, Serve { allowance }: Serve) -> Result<Left> {
-    let (caller, mut input) = (allowance.caller(tool), std::io::stdin().lock());
-    for number in 1.. {
-        let (id, reply) = match lines::read_line(&mut input, number) {
-            None => break,
-            Some(Ok(line)) if line.trim().is_empty() => continue,
-            // Even a wrong message gets its id back, if it has one.
-            Some(Ok(line)) => (
-                lines::parse(&line, number)
-                    .ok()
-                    .and_then(|mut message: Object| message.shift_remove("id")),
-                lines::parse(&line, number).and_then(|message| answer(&caller, message)),
-            ),
-            Some(Err(error)) => (None, Err(error)),
-        };
-        let mut line = reply.unwrap_or_else(|error| Err(error).into()).json();
-        line.as_object_mut()
-            .map(|line| line.shift_insert(0, "id".to_owned(), id.unwrap_or_default()));
-        if !print(&line) {
-            break;
-        }
+fn enter(tool: &'static Tool, Serve { control, http, allowance }: Serve) -> Result<Left> {
+    let service = |origin| Service::new(tool, origin, allowance.consent(), None);
+    match (control.port()?, http) {
+        (None, None) => on_standard_input(&service(Origin::Control)),
+        (control, http) => on_ports(Arc::new(service(Origin::Port)), control, http)?,
     }
     Ok(None)
 }
 
-fn answer(caller: &Caller<'_>, Message { method, params, .. }: Message) -> Result<Reply> {
-    Ok(match method.as_str() {
-        "engine.commands" => {
-            let Query { query } = read_params(params)?;
-            Ok(Listing::of(caller.tool, offered(caller.tool), query.as_deref()).json()).into()
+fn on_standard_input(service: &Service) {
+    let (mut input, mut count) = (std::io::stdin().lock(), 0);
+    while let Some(message) = next_message(&mut input, &mut count, true) {
+        if !print(&message.map_or_else(
+            |error| Reply::from(error).line(Some(&Value::Null)),
+            |message| service.answer(message),
+        )) {
+            break;
         }
-        "engine.execute" => caller.execute(read_params(params)?),
-        "engine.batch" => read_params::<Batch>(params)?.run(|request| caller.execute(request)),
-        "app.ping" => Ok(json!({"pong": true})).into(),
-        "app.version" => caller.execute(Request { command: "version".to_owned(), params }),
-        _ => {
-            return Err(Error::new(Code::NotFound, format!("there is no method `{method}`"))
-                .suggest(&method, METHODS));
-        }
-    })
+    }
+}
+
+fn on_ports(service: Arc<Service>, control: Option<u16>, http: Option<u16>) -> Result<()> {
+    let mut stop = Signals::new([SIGINT, SIGTERM, SIGHUP]).or_fail("listen for signals")?;
+    let port = control.map(|port| Port::open(Arc::clone(&service), port)).transpose()?;
+    let http = http.map(|port| Http::open(Arc::clone(&service), port)).transpose()?;
+    let mut ready = json!({});
+    if let Some(port) = &port {
+        (ready["port"], ready["keyFile"]) =
+            (port.number.into(), port.key.path.to_string_lossy().into());
+    }
+    if let Some(http) = &http {
+        (ready["baseUrl"], ready["tokenFile"]) =
+            (http.base_url.as_str().into(), http.notice.path.to_string_lossy().into());
+    }
+    print(&ready.to_string());
+    stop.forever().next();
+    service.wind_down();
+    http.iter().for_each(|http| http.mcp.wind_down());
+    Ok(())
 }

@@ -8,9 +8,11 @@ mod tools;
 use dot_tree::{Access, Error, Leaf, OrFail, Result, Tool};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
+use serde_json::{Value, json};
 
+use crate::control::client::{Client, Connect};
 use crate::entrance::{Entrance, Left};
-use server::Server;
+pub(crate) use server::Server;
 
 /// Serve the commands to an AI agent, as MCP tools on standard input and output
 #[derive(clap::Args)]
@@ -27,6 +29,8 @@ struct Options {
     /// Offer only this system; repeat it for more
     #[arg(long, value_name = "SYSTEM", value_delimiter = ',')]
     only: Vec<String>,
+    #[command(flatten)]
+    connect: Connect,
 }
 
 pub(crate) fn entrance() -> Entrance {
@@ -41,11 +45,8 @@ fn enter(tool: &'static Tool, options: Options) -> Result<Left> {
         let known: std::collections::BTreeSet<&str> = systems().collect();
         return Err(Error::usage(format!("there is no system `{unknown}`")).suggest(unknown, known));
     }
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .or_fail("start the server")?;
-    let server = Server::new(tool, options);
+    let link = options.connect.client(tool)?.map(Link::new).transpose()?;
+    let (runtime, server) = (runtime()?, Server::new(tool, options, link));
     let ended = runtime.block_on(async {
         match server.clone().serve(rmcp::transport::io::stdio_pipes()).await {
             Ok(session) => session.waiting().await.map(drop).or_fail("serve"),
@@ -57,6 +58,22 @@ fn enter(tool: &'static Tool, options: Options) -> Result<Left> {
     // A read of standard input may still be pending, and would never end.
     runtime.shutdown_background();
     ended.map(|()| None)
+}
+
+pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().or_fail("start the server")
+}
+
+/// The running tool that calls go through, and whether it is a panel.
+struct Link {
+    client: Client,
+    is_panel: bool,
+}
+
+impl Link {
+    fn new(client: Client) -> Result<Self> {
+        Ok(Link { is_panel: client.ask::<Value>("app.ping", json!({}))?["panel"] == true, client })
+    }
 }
 
 impl Options {

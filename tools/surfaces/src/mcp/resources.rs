@@ -2,14 +2,14 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::ops::ControlFlow;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use dot_tree::{Call, Document, Leaf, Origin, Result, Tool};
 use rmcp::model::{Resource, ResourceContents};
 use tokio::sync::broadcast;
 
 use super::Options;
-use crate::follow;
+use crate::{follow, locked};
 
 const JSON: &str = "application/json";
 const MARKDOWN: &str = "text/markdown";
@@ -129,8 +129,4 @@ impl Resources {
     fn page_uri(&self, name: &str) -> String {
         format!("{}://docs/{name}", self.tool.name)
     }
-}
-
-pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

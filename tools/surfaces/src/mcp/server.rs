@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
-use dot_tree::{Cancel, Consent, Event, Frontend, Origin, Tool, nearest};
+use dot_tree::{Cancel, Consent, Event, Frontend, Leaf, Origin, Tool, nearest};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
@@ -17,44 +17,87 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, spawn_blocking};
 
-use super::resources::{Resources, locked};
-use super::{Options, bound, tools};
+use super::resources::Resources;
+use super::{Link, Options, bound, tools};
+use crate::catalog::Object;
+use crate::control::client::Connect;
 use crate::control::{Caller, Reply};
+use crate::locked;
 
 type Request = RequestContext<RoleServer>;
 
+/// One client's session.
 #[derive(Clone)]
-pub(super) struct Server(Arc<Shared>);
+pub(crate) struct Server(Arc<Shared>, Arc<Subscriptions>);
+
+/// Those of a client from before 2026-07-28.
+type Subscriptions = Mutex<HashMap<String, AbortHandle>>;
 
 struct Shared {
     tool: &'static Tool,
     options: Options,
+    link: Option<Link>,
     resources: Resources,
     /// Each call holds this for reading while it runs.
     working: RwLock<()>,
-    /// The subscriptions of a client from before 2026-07-28.
-    subscriptions: Mutex<HashMap<String, AbortHandle>>,
 }
 
 impl Server {
-    pub(super) fn new(tool: &'static Tool, options: Options) -> Self {
+    pub(super) fn new(tool: &'static Tool, options: Options, link: Option<Link>) -> Self {
         let resources = Resources::new(tool, &options);
-        Server(Arc::new(Shared {
-            tool,
-            options,
-            resources,
-            working: RwLock::default(),
-            subscriptions: Mutex::default(),
-        }))
+        Server(
+            Arc::new(Shared { tool, options, link, resources, working: RwLock::default() }),
+            Arc::default(),
+        )
+    }
+
+    pub(crate) fn with_every_tool(tool: &'static Tool, allow_power: bool) -> Self {
+        let options = Options {
+            allow_power,
+            compact: false,
+            read_only: false,
+            only: Vec::new(),
+            connect: Connect { connect: None },
+        };
+        Server::new(tool, options, None)
+    }
+
+    pub(crate) fn for_another_client(&self) -> Self {
+        Server(Arc::clone(&self.0), Arc::default())
     }
 
     /// Waits for the calls in hand, so that none is cut off half-way.
-    pub(super) fn wind_down(&self) {
+    pub(crate) fn wind_down(&self) {
         drop(self.0.working.write());
     }
 }
 
 impl Shared {
+    /// The commands that drive the panel, if that is what the calls go through.
+    fn panel_commands(&self) -> impl Iterator<Item = &'static Leaf> {
+        let has_panel = self.link.as_ref().is_some_and(|link| link.is_panel);
+        crate::panel::ui::methods(self.tool)
+            .filter(move |leaf| has_panel && self.options.covers(self.tool, leaf))
+    }
+
+    fn tools(&self) -> Vec<rmcp::model::Tool> {
+        tools::list(self.tool, &self.options)
+            .into_iter()
+            .chain(self.panel_commands().map(tools::panel_tool))
+            .collect()
+    }
+
+    /// `None` if there is no such tool.
+    fn call(&self, caller: Caller<'_>, name: &str, arguments: Option<Object>) -> Option<Reply> {
+        let server = self.link.as_ref().map(|link| &link.client);
+        match server.zip(self.panel_commands().find(|leaf| leaf.tool_name() == name)) {
+            Some((server, leaf)) => {
+                Some(server.request(&leaf.id, arguments.into()).unwrap_or_else(Reply::from))
+            }
+            None => tools::call(Caller { server, ..caller }, &self.options, name, arguments),
+        }
+    }
+
     fn instructions(&self) -> String {
         let Tool { name, about, .. } = self.tool;
         let (find, wait) = match self.options.compact {
@@ -79,8 +122,8 @@ impl Shared {
     /// Clients check structured content against the schema even on an error, so errors are text alone.
     fn result(&self, reply: Reply, may_shorten: bool) -> CallToolResult {
         let failed = reply.error.is_some();
-        let mut value = if failed { reply.json() } else { reply.result.unwrap_or_default() };
-        let mut text = value.to_string();
+        let mut text = if failed { reply.line(None) } else { reply.result.unwrap_or_default() };
+        let mut value: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
         if may_shorten && text.len() > bound::MOST_BYTES {
             let (short, cuts) = bound::shorten(&value);
             value = short;
@@ -142,7 +185,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: Request,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::list(self.0.tool, &self.0.options)))
+        Ok(ListToolsResult::with_all_items(self.0.tools()))
     }
 
     async fn call_tool(
@@ -158,13 +201,11 @@ impl ServerHandler for Server {
             let _working = shared.working.read().unwrap_or_else(PoisonError::into_inner);
             let frontend = relay.as_ref().map_or(&() as &dyn Frontend, |relay| relay);
             let caller = Caller {
-                tool: shared.tool,
-                origin,
-                consent: Consent::default(),
                 cancel: call_cancel,
                 frontend,
+                ..Caller::new(shared.tool, origin, Consent::default())
             };
-            let reply = tools::call(caller, &shared.options, &params.name, params.arguments)?;
+            let reply = shared.call(caller, &params.name, params.arguments)?;
             Some(shared.result(reply, params.name != tools::DESCRIBE))
         });
 
@@ -183,7 +224,7 @@ impl ServerHandler for Server {
             }
         };
         result.map(Into::into).ok_or_else(|| {
-            let known = tools::list(self.0.tool, &self.0.options);
+            let known = self.0.tools();
             let near = nearest(&name, known.iter().map(|tool| tool.name.as_ref()))
                 .map(|near| format!("; did you mean `{near}`?"));
             ErrorData::invalid_params(
@@ -254,7 +295,7 @@ impl ServerHandler for Server {
                 }
             }
         });
-        locked(&self.0.subscriptions).insert(uri, relay.abort_handle()).inspect(AbortHandle::abort);
+        locked(&self.1).insert(uri, relay.abort_handle()).inspect(AbortHandle::abort);
         Ok(())
     }
 
@@ -263,7 +304,7 @@ impl ServerHandler for Server {
         params: UnsubscribeRequestParams,
         _: Request,
     ) -> Result<(), ErrorData> {
-        locked(&self.0.subscriptions).remove(&params.uri).inspect(AbortHandle::abort);
+        locked(&self.1).remove(&params.uri).inspect(AbortHandle::abort);
         Ok(())
     }
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use dot_tree::{Access, Answer, Code, CommandKind, Consent, Error, Leaf, Result, Tool};
 use rmcp::model::{self, MetaObject, ToolAnnotations};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Options, bound};
@@ -45,6 +44,15 @@ fn own_tool(leaf: &Leaf) -> model::Tool {
     }
 }
 
+/// The server that it goes to is settled already.
+pub(super) fn panel_tool(leaf: &Leaf) -> model::Tool {
+    let mut tool = own_tool(leaf);
+    Arc::make_mut(&mut tool.input_schema)["properties"]
+        .as_object_mut()
+        .map(|properties| properties.shift_remove("connect"));
+    tool
+}
+
 fn compact_tools(options: &Options) -> [model::Tool; 4] {
     let object = |properties: Value, required| {
         schema::object(properties.as_object().cloned().unwrap_or_default(), required)
@@ -83,17 +91,19 @@ pub(super) fn call(
     arguments: Option<Object>,
 ) -> Option<Reply> {
     let tool = caller.tool;
-    let execute = |Request { command, params }| match tool.command(&command) {
-        Ok(leaf) => run(&caller, options, leaf, params),
-        Err(unknown) => Err(unknown).into(),
+    let execute = |Request { command, params, check }| match tool.command(&command) {
+        Ok(leaf) => run(&caller, options, leaf, params, check),
+        Err(unknown) => unknown.into(),
     };
     let reply = match name {
         "list_commands" if options.compact => read_params(arguments).map(|Query { query }| {
-            Ok(Listing::of(tool, options.visible(tool), query.as_deref()).json()).into()
+            Listing::of(tool, options.visible(tool), query.as_deref()).json().into()
         }),
-        DESCRIBE if options.compact => Ok(describe(tool, options, arguments).into()),
+        DESCRIBE if options.compact => describe(tool, options, arguments).map(Reply::from),
         "execute" if options.compact => read_params(arguments).map(execute),
-        "batch" if options.compact => read_params(arguments).map(|batch: Batch| batch.run(execute)),
+        "batch" if options.compact => {
+            read_params(arguments).and_then(|batch: Batch| batch.run(execute))
+        }
         _ => {
             let leaf = tool
                 .commands()
@@ -104,14 +114,20 @@ pub(super) fn call(
                 yes: leaf.access >= Access::Ask,
                 power: leaf.access == Access::Power && options.allow_power,
             };
-            Ok(run(&caller, options, leaf, arguments))
+            Ok(run(&caller, options, leaf, arguments, false))
         }
     };
-    Some(reply.unwrap_or_else(|error| Err(error).into()))
+    Some(reply.unwrap_or_else(Reply::from))
 }
 
-fn run(caller: &Caller<'_>, options: &Options, leaf: &Leaf, params: Option<Object>) -> Reply {
-    caller.send(caller.prepare(leaf, params).and_then(|mut call| {
+fn run(
+    caller: &Caller<'_>,
+    options: &Options,
+    leaf: &Leaf,
+    params: Option<Object>,
+    check: bool,
+) -> Reply {
+    caller.send(caller.prepare(leaf, params, check).and_then(|mut call| {
         // So that the refusal names the right cause: a power command is allowed, but only as its own tool.
         call.consent.power |= options.allow_power && !call.consent.yes;
         if options.covers(caller.tool, leaf) {
@@ -123,12 +139,7 @@ fn run(caller: &Caller<'_>, options: &Options, leaf: &Leaf, params: Option<Objec
 }
 
 fn describe(tool: &Tool, options: &Options, arguments: Option<Object>) -> Result<Value> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Wanted {
-        command: String,
-    }
-    let leaf = tool.command(&read_params::<Wanted>(arguments)?.command)?;
+    let leaf = tool.command(&read_params::<Request>(arguments)?.command)?;
     let leaf = options
         .visible(tool)
         .find(|visible| visible.id == leaf.id)

@@ -6,7 +6,7 @@ use super::{Topic, topics};
 
 pub(crate) fn page(tool: &Tool) -> String {
     let head = format!(
-        "# Commands\n\nGenerated from `{}`'s command tree. Every command also takes `--help`, and `--json` if it returns data.\n",
+        "# Commands\n\nGenerated from `{}`'s command tree. Every command also takes `--help` and `--host`, and `--json` if it returns data.\n",
         tool.name
     );
     topics(tool)
@@ -32,9 +32,10 @@ fn section(topic: &Topic<'_>) -> String {
     let mut text = format!("\n## {name}\n\n{about}\n");
     text.extend(topic.access().map(|access| format!("\nAccess is {access}\n")));
 
-    let arguments = command
-        .get_arguments()
-        .filter(|arg| !arg.is_hide_set() && !["help", "json"].contains(&arg.get_id().as_str()));
+    let arguments = command.get_arguments().filter(|arg| {
+        !arg.is_hide_set()
+            && !["help", "json", crate::cli::grammar::HOST].contains(&arg.get_id().as_str())
+    });
     let row = |arg: &clap::Arg| {
         let takes_values = arg.get_action().takes_values();
         let choices: Vec<String> = arg

@@ -13,7 +13,8 @@ pub(super) fn plan<W>(cx: &Cx, url: &str) -> Result<Vec<Step<W>>> {
         stage: bootstrap.stage,
         scope: Scope::Unchecked,
         attended: true,
-        named: true,
+        // There is nothing to pick, and only without the repo has the run failed.
+        named: bootstrap.stage == 0,
         ..Step::new((bootstrap.call)(url).command, bootstrap.title, Vec::new())
     };
     let mut steps: Vec<Step<W>> = all(cx).map(step).collect();

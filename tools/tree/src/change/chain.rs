@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Progress, Report, ReportItem, StepReport, StepState};
+use crate::context::Session;
 use crate::{Call, Code, Context, Error, Event, Frontend, Item, Origin, Person, Result};
 
 /// Shows another call's events through `relay`, and lets it reach the same person.
@@ -41,14 +42,12 @@ impl<U> Progress<'_, U> {
         let steps =
             answer.downcast::<Report>().map(|report| report.steps.as_slice()).unwrap_or_default();
         steps.iter().flat_map(|step| &step.notes).for_each(|note| self.note(note));
-        let waiting =
-            steps.iter().find(|step| step.state == StepState::NeedsYou).map(|step| Error {
-                hint: step
-                    .hint
-                    .clone()
-                    .or_else(|| step.retry.as_ref().map(|retry| format!("run `{retry}`"))),
-                ..Error::new(Code::NeedsYou, step.message.as_deref().unwrap_or_default())
-            });
+        let waiting = steps.iter().find(|step| step.state == StepState::NeedsYou);
+        waiting.iter().for_each(|step| self.account().waiting = Some((*step).clone()));
+        let waiting = waiting.map(|step| Error {
+            hint: step.hint.clone(),
+            ..Error::new(Code::NeedsYou, step.message.as_deref().unwrap_or_default())
+        });
         let changed = steps.iter().flat_map(|step| &step.items).map(ReportItem::item);
         (changed.collect(), answer.error().or(waiting).map_or(Ok(()), Err))
     }
@@ -88,7 +87,17 @@ pub(super) fn follow_up(context: Context<'_>, run: i64, report: &mut Report) {
             ..Call::new(*command)
         }
         .confirmed();
-        match context.tool().call(&call, &Inner { outer, relay }) {
+        let (tool, inner) = (context.tool(), Inner { outer, relay });
+        let session =
+            tool.command(command).and_then(|leaf| Session::new(tool, leaf, &call, &inner));
+        // The config may be a link to a file that has just moved, and that this is to link again.
+        if let (Ok(session), Some(before)) = (
+            &session,
+            context.session.config.get().filter(|_| !context.dirs().config_file.exists()),
+        ) {
+            let _ = session.config.set(before.clone());
+        }
+        match session.and_then(|session| tool.admit(&session)) {
             Ok(answer) => report.extend(
                 answer.downcast::<Report>().into_iter().flat_map(|more| more.steps.clone()),
             ),

@@ -19,15 +19,26 @@ pub(super) fn ask<W>(
         context.call().approved.as_ref().map(|lines| lines.iter().collect());
     let by_default = |step: &Step<W>| match &approved {
         _ if !step.runs_by_default() => Pick::Nothing,
-        Some(lines) if step.scope != Scope::Unchecked => {
-            let approved = step.items().filter(|item| lines.contains(&plan_line(item)));
-            Pick::Items(approved.map(|item| item.id.clone()).collect())
+        Some(lines)
+            if step.scope == Scope::Unchecked && !lines.contains(&unchecked_line(&step.title)) =>
+        {
+            Pick::Nothing
         }
+        Some(lines) if !step.tasks.is_empty() => {
+            let approved = step.items().filter(|item| lines.contains(&plan_line(item)));
+            Some(approved.map(|item| item.id.clone()).collect::<Vec<_>>())
+                .filter(|ids| !ids.is_empty())
+                .map_or(Pick::Nothing, Pick::Items)
+        }
+        // Whatever turns up in it later was not approved.
+        Some(_) if step.scope != Scope::Unchecked => Pick::Items(Vec::new()),
         _ => Pick::All,
     };
     let offered: Vec<&Step<W>> = steps.iter().filter(|step| step.has_work()).collect();
     let person = context.session.frontend.person().filter(|_| {
-        offered.iter().any(|step| step.runs_by_default()) && !context.call().consent.yes
+        offered.iter().any(|step| step.runs_by_default())
+            && !context.call().consent.yes
+            && approved.is_none()
     });
 
     if let Some(person) =
@@ -65,6 +76,11 @@ pub(super) fn ask<W>(
 /// An item as a line of a plan, which can be shown now and compared later.
 pub fn plan_line(item: &Item) -> String {
     Item { name: item.id.clone(), ..item.clone() }.label()
+}
+
+/// The line of a plan for a step that runs without a check.
+pub fn unchecked_line(title: &str) -> String {
+    format!("{title}, without a check")
 }
 
 fn offer<W>(step: &Step<W>) -> Offer<'_> {

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use choose::plan_line;
+pub use choose::{plan_line, unchecked_line};
 pub use progress::Progress;
 pub use report::{Report, ReportItem, StepReport, StepState};
 pub use step::{Scope, Step, Task};

@@ -10,7 +10,7 @@ use dot_status::text::{printable, redact, shorten};
 use serde::Serialize;
 
 use crate::store::Run;
-use crate::{Context, Dirs, Event, Result};
+use crate::{Context, Dirs, Event, Result, StepReport};
 
 const LAST_LINES: usize = 8;
 const LONGEST_LINE: usize = 1000;
@@ -37,6 +37,8 @@ pub(super) struct Account {
     pub(super) needless: HashSet<String>,
     pub(super) notes: Vec<String>,
     pub(super) touched: Vec<PathBuf>,
+    /// The step of an inner call that needs the person.
+    pub(super) waiting: Option<StepReport>,
     pub(super) last_lines: VecDeque<String>,
     pub(super) log: Option<(PathBuf, File)>,
     written: usize,
@@ -117,7 +119,7 @@ impl<'a, U> Progress<'a, U> {
         self.account.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn account(&self) -> MutexGuard<'_, Account> {
+    pub(super) fn account(&self) -> MutexGuard<'_, Account> {
         self.account.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -268,6 +268,9 @@ impl StepReport {
             count => Error::failed(format!("{} and {} more did not change", first.name, count - 1)),
         });
         report.left.extend(blocked);
+        if let Some(inner) = account.waiting {
+            (report.diff, report.retry) = (inner.diff, inner.retry);
+        }
         let Some(error) = result.err().or(unchanged).or_else(|| step.problem.clone()) else {
             return report;
         };
@@ -290,7 +293,7 @@ impl StepReport {
 
     /// Adds, to a step that was left undone, how to run it again.
     pub(super) fn with_retry<W>(self, context: Context<'_>, step: &Step<W>) -> Self {
-        if self.message.is_none() {
+        if self.message.is_none() || self.retry.is_some() {
             return self;
         }
         let params = step

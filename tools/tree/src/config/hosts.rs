@@ -19,12 +19,20 @@ pub struct Host {
     pub ssh: Option<String>,
     /// Where this program is on it, if not on its `PATH` or in a usual place.
     pub program: Option<String>,
+    /// It is the machine that we are on.
+    #[serde(skip)]
+    pub is_here: bool,
 }
 
 impl Host {
     /// Stands for every machine at once.
     pub const ALL: &str = "all";
     pub(super) const KEYS: [&str; 2] = ["ssh", "program"];
+
+    /// This machine's host name, without its domain.
+    pub fn own_name() -> String {
+        full_name().split('.').next().unwrap_or_default().to_owned()
+    }
 }
 
 /// Each host's name, how to reach it, and its settings.
@@ -55,7 +63,10 @@ pub(super) fn take<'i>(config: &mut DeTable<'i>) -> Result<Entries<'i>, Invalid>
             "is taken"
         } else {
             Host::KEYS.into_iter().for_each(|key| drop(settings.remove(key)));
-            entries.insert(text.to_string(), (host, settings));
+            entries.insert(
+                text.to_string(),
+                (Host { is_here: is_this_machine(text), ..host }, settings),
+            );
             continue;
         };
         return Err(Invalid::at(&name, Error::failed(format!("the name `{text}` {why}"))));
@@ -74,9 +85,16 @@ pub(super) fn overlay<'i>(config: &mut DeTable<'i>, settings: DeTable<'i>) {
 }
 
 /// Whether `name` is this machine's host name, with or without its domain.
-pub(crate) fn is_this_machine(name: &str) -> bool {
-    let own = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    [own.as_str(), own.split('.').next().unwrap_or_default()]
-        .iter()
-        .any(|own| own.eq_ignore_ascii_case(name))
+pub(super) fn is_this_machine(name: &str) -> bool {
+    let own = full_name();
+    let short = |name: &'_ str| name.split('.').next().unwrap_or_default().to_lowercase();
+    if own.contains('.') && name.contains('.') {
+        own.eq_ignore_ascii_case(name)
+    } else {
+        short(&own) == short(name)
+    }
+}
+
+fn full_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }

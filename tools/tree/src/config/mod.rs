@@ -118,7 +118,8 @@ impl Config {
             Ok(_) => Ok(()),
             Err(cause) if cause.kind() != ErrorKind::NotFound => Err(Error::failed(cause)),
             Err(_) if file.ancestors().any(|path| path.is_symlink() && !path.exists()) => {
-                Err(Error::failed("a link to something that is gone"))
+                Err(Error::failed("a link to something that is gone")
+                    .hint("point it at the file's new place with `ln -sf`, or remove it"))
             }
             Err(_) => Ok(()),
         }
@@ -149,7 +150,7 @@ impl Config {
             let mut merged = table.clone();
             hosts::overlay(&mut merged, settings);
             let config = Config::of_table(tool, merged, &Host::KEYS)?;
-            own = own.or(hosts::is_this_machine(&name).then_some(config));
+            own = own.or(host.is_here.then_some(config));
             hosts.insert(name, host);
         }
         Ok(Config { hosts, ..own.unwrap_or(shared) })
@@ -185,10 +186,9 @@ impl Config {
         self.quiet_hours.as_ref().map(|(hours, _)| *hours)
     }
 
-    /// The other machines, by name.
-    pub fn hosts(&self) -> impl Iterator<Item = (&str, &Host)> {
-        let hosts = self.hosts.iter().map(|(name, host)| (name.as_str(), host));
-        hosts.filter(|(name, host)| host.ssh.is_some() || !hosts::is_this_machine(name))
+    /// The machines of `[hosts]`, by name.
+    pub fn hosts(&self) -> &BTreeMap<String, Host> {
+        &self.hosts
     }
 
     /// The settings of one system.

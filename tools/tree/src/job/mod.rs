@@ -146,15 +146,14 @@ fn select(
 
 impl Job {
     pub fn heading(&self) -> Line {
-        let state = match self.state {
-            JobState::Running => (Tone::Warn, "running"),
-            JobState::Done => (Tone::Good, "done"),
-            JobState::Failed => (Tone::Bad, "failed"),
-            JobState::Cancelled => (Tone::Warn, "cancelled"),
-            JobState::Interrupted => (Tone::Warn, "interrupted"),
-        };
         let when = format!("started {}", Line::ago(self.started_at));
-        Line::heading(format!("Job {}", self.id), &self.line, state, when, &self.origin)
+        Line::heading(
+            format!("Job {}", self.id),
+            &self.line,
+            &format!("{:?}", self.state).to_lowercase(),
+            when,
+            &self.origin,
+        )
     }
 }
 

@@ -155,6 +155,13 @@ impl<'a> Program<'a> {
         self.follow(&mut |_| {})
     }
 
+    /// Runs a program that stands in for this one, with our input, our outputs and our terminal.
+    pub fn in_our_place(self) -> Result<Exit> {
+        let status =
+            terminal::restoring(&mut self.command(Tie::Foreground)?).or_fail(self.starting())?;
+        Ok(self.exit(status, String::new(), String::new()))
+    }
+
     /// Starts a program that outlives this one, and does not wait for it.
     pub fn detach(self) -> Result<()> {
         self.detach_with(Stdio::null(), Stdio::null())

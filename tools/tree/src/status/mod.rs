@@ -126,7 +126,7 @@ impl<'a> Context<'a> {
     }
 
     /// The system's status from its cache. If that is due, a refresh starts in the background.
-    fn read_status(&self) -> Result<Overview> {
+    pub fn read_status(&self) -> Result<Overview> {
         let monitor = self.monitor()?;
         let cache = Cache::load(&self.status_file("json"));
         let (cache, max_age) = match (cache, monitor.max_age(*self)) {
@@ -148,7 +148,7 @@ impl<'a> Context<'a> {
     }
 
     /// Checks the system now; with `background`, only what is due, and as if nobody had asked.
-    fn refresh_status(&self, background: bool) -> Result<Overview> {
+    pub fn refresh_status(&self, background: bool) -> Result<Overview> {
         let which = if background { Which::Due } else { Which::All };
         let cache = self.monitor()?.refresh(Context { asked: !background, ..*self }, which)?;
         Ok(Overview::of(*self, &cache)?.failing_with_its_groups())

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dot_status::{Cache, Document, Group, Wording};
+use dot_status::{Cache, Document, Group, Item, Wording};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
@@ -77,6 +77,36 @@ impl Overview {
             voices: vec![voice],
             fails_with_groups: false,
         })
+    }
+
+    /// The same status of one system, with only the items that are `wanted`. It fails only if `strict`.
+    pub fn narrowed(self, strict: bool, wanted: impl Fn(&Item) -> bool) -> Self {
+        let Document { system, groups, quiet, stale, .. } = self.document;
+        let narrow = |mut group: Group| {
+            group.items.retain(&wanted);
+            let narrow = Group {
+                checked_at: group.checked_at,
+                fresh: group.fresh,
+                ..Group::new(&group.id, &group.title, group.items)
+            };
+            match Item::failures(&narrow.items)
+                .filter(|_| group.fresh)
+                .or(group.error.filter(|_| !group.fresh))
+            {
+                Some(error) => {
+                    Group { failing_since: group.failing_since, ..narrow.failed(&error) }
+                }
+                None => narrow,
+            }
+        };
+        let document = Document::new(
+            &system,
+            self.voices[0].wording,
+            groups.into_iter().map(narrow).collect(),
+            quiet,
+            Timestamp::now(),
+        );
+        Overview { document: Document { stale, ..document }, fails_with_groups: strict, ..self }
     }
 
     pub(super) fn failing_with_its_groups(self) -> Self {

@@ -36,13 +36,8 @@ impl Voice {
 }
 
 fn show_group(page: &mut Page, group: &Group, wording: Wording) {
-    let (tone, mark) = match group.state {
-        State::Current => (Tone::Faint, "–"),
-        State::Pending => (Tone::Warn, "●"),
-        State::Failed => (Tone::Bad, "✗"),
-        State::Unchecked => (Tone::Faint, "?"),
-    };
-    let mut heading = Line::new(tone, mark).then(Tone::Strong, &group.title);
+    let mut heading = Line::group(group);
+    let tone = heading.0[0].0;
     if group.count() > 0 {
         heading = heading.then(Tone::Faint, counted(group.count(), wording.one, wording.many));
     }

@@ -1,0 +1,20 @@
+- name: Run dot
+  ansible.builtin.command:
+    argv: "{{ [dot_program, '--nohup'] + item + ['--json', '--check' if ansible_check_mode else '--yes'] }}"
+  loop: "{{ dot_commands }}"
+  register: dot_result
+  # dot has a check mode of its own.
+  check_mode: false
+  vars:
+    dot_report: "{{ dot_result.stdout | from_json if (dot_result.stdout | default('')).startswith('{') else {} }}"
+    dot_planned: "{{ dot_report.steps | default([]) | selectattr('state', 'eq', 'planned') | list }}"
+  changed_when: dot_report.changed | default(false) or dot_planned | length > 0
+
+- name: Say what needs a person
+  ansible.builtin.debug:
+    msg: "{{ item.title }}: {{ item.message }}. Run: {{ item.retry }}"
+  loop: >-
+    {{ dot_result.results | map(attribute='stdout') | map('from_json') | map(attribute='steps') | flatten
+       | selectattr('state', 'eq', 'needsYou') | list }}
+  loop_control:
+    label: "{{ item.id }}"

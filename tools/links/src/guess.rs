@@ -1,0 +1,81 @@
+//! How a directory is used. Stow is told that on its command line, so it has to be read off the disk.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use dot_tree::{OrFail, Result};
+
+use crate::layout::{WHOLE, renamed, same_file};
+
+/// Hidden names that a repo has for its own sake, by how they start.
+const OF_THE_REPO: [&str; 9] = [
+    ".git",
+    ".stow",
+    ".DS_Store",
+    ".editorconfig",
+    ".pre-commit",
+    ".vscode",
+    ".idea",
+    ".claude",
+    ".env",
+];
+
+/// The packages in `dir`, which is [`WHOLE`] alone where it is used with `stow .`.
+pub(crate) fn package_names(dir: &Path, target: &Path) -> Result<Vec<String>> {
+    dir.read_dir().or_fail(format_args!("read {}", dir.display()))?;
+    let mut folders: Vec<String> = names(dir).filter_map(|name| name.into_string().ok()).collect();
+    folders.retain(|name| {
+        !name.starts_with('.')
+            && renamed(name.as_ref()).is_none_or(|_| has_dotfiles(&dir.join(name)))
+            && dir.join(name).is_dir()
+    });
+    folders.sort();
+    let is_whole = if folders.iter().any(|name| has_link(&dir.join(name), target)) {
+        false
+    } else if has_link(dir, target) {
+        !folders.iter().any(|name| has_dotfiles(&dir.join(name)) && !target.join(name).exists())
+    } else if target.ends_with(".config") {
+        !folders.iter().any(|name| dir.join(name).join(name).is_dir())
+    } else {
+        has_dotfiles(dir) && !folders.iter().any(|name| has_dotfiles(&dir.join(name)))
+    };
+    Ok(if is_whole { vec![WHOLE.to_owned()] } else { folders })
+}
+
+/// Whether Stow has been linking `dir` into `target`, as a whole or by its packages.
+pub(crate) fn is_linked_into(dir: &Path, target: &Path) -> bool {
+    has_link(dir, target) || names(dir).any(|name| has_link(&dir.join(name), target))
+}
+
+fn names(folder: &Path) -> impl Iterator<Item = OsString> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name())
+}
+
+fn is_of_the_repo(name: &OsString) -> bool {
+    // `.gitconfig` is as common a dotfile as there is.
+    name != ".gitconfig"
+        && OF_THE_REPO.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+}
+
+fn has_dotfiles(folder: &Path) -> bool {
+    names(folder).any(|name| {
+        (name.as_encoded_bytes().starts_with(b".") || renamed(&name).is_some())
+            && !is_of_the_repo(&name)
+    })
+}
+
+/// Whether anything in `folder` is linked at its place under `target`.
+fn has_link(folder: &Path, target: &Path) -> bool {
+    names(folder).filter(|name| !name.as_encoded_bytes().starts_with(b".stow")).any(|name| {
+        let (source, place) = (
+            folder.join(&name),
+            target
+                .join(renamed(&name).filter(|hidden| target.join(hidden).exists()).unwrap_or(name)),
+        );
+        if same_file(&source, &place) {
+            place.is_symlink()
+        } else {
+            place.is_dir() && !source.is_symlink() && has_link(&source, &place)
+        }
+    })
+}
