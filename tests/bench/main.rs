@@ -6,6 +6,8 @@
     reason = "a benchmark runs and reports"
 )]
 
+mod control;
+mod every_command;
 mod links;
 mod mcp;
 mod race;
@@ -30,6 +32,9 @@ fn main() {
         ("term", term::run),
         ("mcp-start", mcp::start),
         ("mcp-call", mcp::call),
+        ("crowd", control::crowd),
+        ("panel", control::panel),
+        ("every-command", every_command::run),
     ];
     for (_, run) in parts.iter().filter(|(name, _)| name.contains(&wanted)) {
         run();

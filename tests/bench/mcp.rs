@@ -1,4 +1,3 @@
-use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Stdio};
 
 use rmcp::model::{
@@ -117,25 +116,12 @@ pub(crate) fn start() {
 pub(crate) fn call() {
     for items in [1, 60, 5000] {
         let world = with_bare_server();
-        world
-            .custom(
-                "demo",
-                &(0..items)
-                    .map(|n| format!("package-{n} 1.{n}.0 -> 1.{n}.1\n"))
-                    .collect::<String>(),
-                "",
-            )
-            .check("demo");
+        crate::control::pending(&world, items);
         let mut clients =
             [Client::of(spawn(&world, "bare --bare-server")), Client::of(spawn(&world, "dot mcp"))];
-        let mut serve = spawn(&world, "dot serve");
-        let (mut input, mut output) =
-            (serve.stdin.take().unwrap(), BufReader::new(serve.stdout.take().unwrap()));
-        let request =
-            json!({"id": 1, "method": "engine.execute", "params": {"command": "updates.status"}})
-                .to_string()
-                + "\n";
-
+        let server = world.serve("");
+        let mut link = world.connect(server.port);
+        let request = link.message("engine.execute", json!({"command": "updates.status"}));
         let mut times = [Vec::new(), Vec::new(), Vec::new()];
         for _ in 0..if items > 100 { 100 } else { 3000 } {
             for (client, times) in clients.iter_mut().zip(&mut times) {
@@ -144,17 +130,11 @@ pub(crate) fn call() {
                     assert!(client.read_line().contains("count"));
                 }));
             }
-            times[2].push(timed(|| {
-                let mut line = String::new();
-                input.write_all(request.as_bytes()).unwrap();
-                assert!(output.read_line(&mut line).is_ok() && line.contains("count"));
-            }));
+            times[2].push(timed(|| assert!(link.exchange(&request).contains("count"))));
         }
         report(
             &format!("A cached status call, {items} items"),
-            ["bare rmcp call", "dot mcp", "dot serve"].into_iter().zip(times),
+            ["bare rmcp call", "dot mcp", "the control port"].into_iter().zip(times),
         );
-        drop(input);
-        serve.wait().unwrap();
     }
 }

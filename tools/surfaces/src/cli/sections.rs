@@ -7,10 +7,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{Write, stdout};
 use std::time::{Duration, Instant};
 
+use console::Term;
 use dot_tree::{Cancel, Event, Line, StepState, Tone};
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use super::paint::Painter;
+use super::forgiving::Forgiving;
+use super::paint::{Painter, is_dumb};
 
 const WAITING: &str = "Waiting";
 const SPIN: Duration = Duration::from_millis(80);
@@ -108,7 +110,7 @@ impl Sections {
 
     fn spinner(&mut self, label: &Line) -> ProgressBar {
         let painter = Painter::stderr();
-        if painter.width.is_none() {
+        if painter.width.is_none() || is_dumb() {
             return ProgressBar::hidden();
         }
         let template = match painter.colour {
@@ -122,7 +124,11 @@ impl Sections {
             .with_style(style.tick_chars("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏ "))
             .with_prefix(painter.line(label))
             .with_finish(ProgressFinish::AndClear);
-        let spinner = self.live.get_or_insert_default().add(spinner);
+        let target = || {
+            ProgressDrawTarget::term_like_with_hz(Box::new(Forgiving(Term::buffered_stderr())), 20)
+        };
+        let spinner =
+            self.live.get_or_insert_with(|| MultiProgress::with_draw_target(target())).add(spinner);
         spinner.enable_steady_tick(SPIN);
         spinner
     }

@@ -67,16 +67,20 @@ impl Terminal {
 
     /// Writes the cells that differ. crossterm's back end would write even basic colours as 256-colour codes.
     pub(super) fn show(&mut self, frame: &Buffer) -> io::Result<()> {
-        let (mut bytes, mut next) = (Vec::new(), None);
+        let mut bytes = Vec::new();
         if self.shown.area != frame.area {
             self.shown = Buffer::empty(frame.area);
             queue!(bytes, Clear(ClearType::All))?;
         }
-        for (x, y, cell) in self.shown.diff(frame) {
-            if next.replace((x + 1, y)) != Some((x, y)) || !cell.symbol().is_ascii() {
-                queue!(bytes, MoveTo(x, y))?;
-            }
-            write!(bytes, "{}", cell.symbol().style(style(cell)))?;
+        // The terminal may give a character that is not ASCII another width than we do, so a run ends there.
+        let goes_on = |(x, y, a): &(u16, u16, &Cell), (next_x, next_y, b): &(u16, u16, &Cell)| {
+            (x + 1, y, a.fg, a.modifier) == (*next_x, next_y, b.fg, b.modifier)
+                && a.symbol().is_ascii()
+        };
+        for run in self.shown.diff(frame).chunk_by(goes_on) {
+            let ((x, y, first), text) =
+                (run[0], run.iter().map(|(.., cell)| cell.symbol()).collect::<String>());
+            queue!(bytes, MoveTo(x, y), Print(text.style(style(first))))?;
         }
         self.shown.clone_from(frame);
         stdout().write_all(&bytes).and_then(|()| stdout().flush())
