@@ -71,9 +71,11 @@ fn calls(world: &World) -> Vec<(String, Value, &'static str)> {
 fn machine(times: usize) -> World {
     let world = World::new();
     world
-        .config("[updates]\nrepos = ['~/src/*']\n")
+        .config("[updates]\nrepos = ['~/src/*']\n[services]\nwatch = ['once']\n")
         .fixture("bus logind")
-        .fixture("systemd unit once.service Type=oneshot ExecStart=/bin/true");
+        .fixture(
+            "systemd unit once.service Type=oneshot ExecStart=/bin/true [Unit] StartLimitBurst=0",
+        );
     let files: Vec<String> =
         (0..200 * times).map(|n| format!("p{}/.apps/{}/file{n}", n % 10, n % 40)).collect();
     world.dotfiles(&files.iter().map(String::as_str).collect::<Vec<_>>()).sh("dot links apply");

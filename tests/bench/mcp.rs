@@ -13,7 +13,8 @@ use crate::support::{Client, World};
 /// Makes this program the least that rmcp can be.
 pub(crate) const BARE: &str = "--bare-server";
 
-struct Bare;
+/// It always gives this answer.
+struct Bare(CallToolResult);
 
 impl ServerHandler for Bare {
     fn get_info(&self) -> ServerConfig {
@@ -25,14 +26,18 @@ impl ServerHandler for Bare {
         _: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(CallToolResult::structured(json!({"count": 1})).into())
+        Ok(self.0.clone().into())
     }
 }
 
 pub(crate) fn bare_server() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async {
-        Bare.serve(rmcp::transport::stdio()).await.unwrap().waiting().await.unwrap()
+        let answer = std::env::args()
+            .nth(2)
+            .map(|file| serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap());
+        let bare = Bare(CallToolResult::structured(answer.unwrap_or(json!({"count": 1}))));
+        bare.serve(rmcp::transport::stdio()).await.unwrap().waiting().await.unwrap()
     });
 }
 
@@ -117,12 +122,13 @@ pub(crate) fn call() {
     for items in [1, 60, 5000] {
         let world = with_bare_server();
         crate::control::pending(&world, items);
-        let mut clients =
-            [Client::of(spawn(&world, "bare --bare-server")), Client::of(spawn(&world, "dot mcp"))];
+        world.write("home/answer", world.mcp("").call("updates_status", json!({})).to_string());
+        let mut clients = ["bare --bare-server", "bare --bare-server answer", "dot mcp"]
+            .map(|line| Client::of(spawn(&world, line)));
         let server = world.serve("");
         let mut link = world.connect(server.port);
         let request = link.message("engine.execute", json!({"command": "updates.status"}));
-        let mut times = [Vec::new(), Vec::new(), Vec::new()];
+        let mut times = [(); 4].map(|()| Vec::new());
         for _ in 0..if items > 100 { 100 } else { 3000 } {
             for (client, times) in clients.iter_mut().zip(&mut times) {
                 times.push(timed(|| {
@@ -130,11 +136,18 @@ pub(crate) fn call() {
                     assert!(client.read_line().contains("count"));
                 }));
             }
-            times[2].push(timed(|| assert!(link.exchange(&request).contains("count"))));
+            times[3].push(timed(|| assert!(link.exchange(&request).contains("count"))));
         }
         report(
             &format!("A cached status call, {items} items"),
-            ["bare rmcp call", "dot mcp", "the control port"].into_iter().zip(times),
+            [
+                "bare rmcp call",
+                "the same, giving dot's answer ready-made",
+                "dot mcp",
+                "the control port",
+            ]
+            .into_iter()
+            .zip(times),
         );
     }
 }

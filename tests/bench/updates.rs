@@ -111,15 +111,29 @@ pub(crate) fn every_source() {
         "gem outdated",
         "git -C src/demo ls-remote",
     ];
-    world.stub(
-        "own-checks",
-        &format!(
-            "{}wait; echo finished",
-            own_checks.map(|check| format!("({check}) >/dev/null 2>&1 &\n")).concat()
-        ),
-    );
+    // What dot has to ask besides: which are security fixes, what is installed, and where.
+    let more = [
+        "dnf -q --refresh check-update; dnf -q check-update --security; rpm -qa",
+        "pnpm outdated -g; pnpm list -g",
+        "gem environment; gem outdated",
+    ];
+    let same_facts =
+        own_checks.map(|check| more.into_iter().find(|more| more.contains(check)).unwrap_or(check));
+    for (name, checks) in [("own-checks", own_checks), ("same-facts", same_facts)] {
+        world.stub(
+            name,
+            &format!(
+                "{}wait; echo finished",
+                checks.map(|check| format!("({check}) >/dev/null 2>&1 &\n")).concat()
+            ),
+        );
+    }
     let ours = ("dot updates refresh", "dot updates refresh --json", "\"count\"");
-    let runners = [ours, ("the managers' own checks, in parallel", "own-checks", "finished")];
+    let runners = [
+        ours,
+        ("the managers' own checks, in parallel", "own-checks", "finished"),
+        ("the same, for the facts that dot shows", "same-facts", "finished"),
+    ];
     race(&world, "Checking 15 sources", 7, &runners);
 
     // Each peer is raced on the sources that it can handle here.

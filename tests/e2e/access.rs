@@ -330,7 +330,7 @@ fn walk_servers(world: &World) {
                 link.request("engine.batch", json!({"commands": [subject.request()]})),
             );
             check(should, "POST", server.call(&subject.id, &params));
-            check(!power || flags.contains("power"), "MCP", server.tool(subject.name(), &params));
+            check(should, "MCP", server.tool(subject.name(), &params));
             // A client has the lesser of its own consent and the server's.
             check(should, "a willing client", exec("--yes --allow-power"));
             check(free, "an unwilling client", exec(""));

@@ -139,3 +139,13 @@ fn agents_may_share_one_file_of_rules() {
     world.dot("agent uninstall").exits(0);
     assert_eq!(world.read("home/rules"), "mine\n");
 }
+
+#[test]
+fn codexs_own_tables_under_our_entry_do_not_make_it_the_persons() {
+    let world = World::new();
+    world.write("home/.codex/config.toml", "model = 'x'\n").dot("agent install codex").exits(0);
+    world.sh("printf '[mcp_servers.dot.tools.status]\\napproval_mode = \"approve\"\\n' >>.codex/config.toml");
+    assert_has(world.dot("agent install codex").exits(0).stdout, &["Already set up"]);
+    world.dot("agent uninstall codex").exits(0);
+    assert_eq!(world.read("home/.codex/config.toml").trim(), "model = 'x'");
+}

@@ -142,6 +142,32 @@ fn the_ansible_role_checks_and_changes_truly() {
     for flags in ["--check", ""] {
         assert_has(play(flags), &["changed=0", "failed=0"]);
     }
+    assert_has(play(r#"-e '{"dot_commands": [["man", "pages"]]}'"#), &["changed=1", "failed=0"]);
     nas.custom("broken", "x", "exit 3");
     assert_has(play(""), &["changed=0", "failed=1"]);
+}
+
+#[test_with::executable(sshd, tmux)]
+#[test]
+fn ctrl_c_is_no_dropped_link_and_a_dropped_panel_leaves_the_terminal_whole() {
+    let here = World::new();
+    let nas = machine(&here, "nas");
+    nas.config("")
+        .custom("slow", "x", "echo begun; until [ -e go ]; do sleep 0.05; done; : >slow")
+        .dotfiles(&["a/.rc"]);
+    let terminal = here.terminal(100);
+    terminal.run("dot up -y --host nas").shows("begun");
+    terminal.press("C-c").ends_with(130);
+
+    terminal.enter("clear").tmux(&["clear-history"]);
+    terminal.run("dot panel --host nas").shows("apply 2 items");
+    terminal.press("a").shows("x stop");
+    here.sh("kill $(cat $WORLD/ssh.last)");
+    terminal.shows("goes on there");
+    assert_eq!(
+        terminal.tmux(&["display", "-p", "#{alternate_on}#{mouse_any_flag}#{cursor_flag}"]),
+        "001\n"
+    );
+    nas.write("home/go", "");
+    eventually("the whole run is done", || nas.has("home/.rc"));
 }

@@ -161,3 +161,17 @@ fn an_update_that_appears_during_the_approval_is_left() {
     world.config(custom).dot("inbox approve 1 --yes").exits(0);
     assert_eq!((world.has("home/done"), world.cached("npm")["pending"].take()), (false, json!([])));
 }
+
+#[test]
+fn a_proposal_takes_an_object_and_clears_when_its_work_is_done() {
+    let world = World::new();
+    world.dotfiles(&["a/.rc"]).dot("links apply").exits(0);
+    let proposal =
+        json!({"command": "links.remove", "params": {"packages": ["a"]}, "reason": "tidy"});
+    assert_eq!(
+        world.mcp("").call("inbox_propose", proposal)["decision"]["line"],
+        "dot links remove a"
+    );
+    world.dot("links remove --yes").exits(0);
+    assert_eq!(world.dot("inbox list --all --json").json()["decisions"][0]["state"], "cleared");
+}

@@ -1,10 +1,10 @@
-//! kill -9, at each system call that changes a file.
+//! kill -9, at the system calls that change a file or start a thread.
 
 use std::collections::BTreeMap;
 
 use crate::support::World;
 
-const CHANGING: &str = "symlink,symlinkat,rename,renameat,renameat2,unlink,unlinkat,mkdir,rmdir,fsync,copy_file_range,fchmod,linkat";
+const CHANGING: &str = "symlink,symlinkat,rename,renameat,renameat2,unlink,unlinkat,mkdir,rmdir,fsync,copy_file_range,fchmod,linkat,clone3";
 
 /// Kills `arguments` at up to `points` of its calls, picked by a seed, each time in the home as `world` has it now.
 /// Then `recover` has to put things right. Returns how many runs were killed.
@@ -105,6 +105,53 @@ fn adopting_is_finished_by_the_next_run() {
         assert_eq!(world.sh("cat .tool/one .tool/two"), "onetwo", "{point}");
         world.dot(ADOPT).exits(0);
         assert_eq!(world.snapshot(), whole.snapshot(), "{point}");
+    });
+    assert!(killed >= 30, "{killed}");
+}
+
+#[test_with::executable(strace)]
+#[test]
+fn installing_agents_is_finished_by_the_next_run_and_still_comes_out_clean() {
+    const SETTINGS: &str = "{ // mine\n  \"theme\": \"dark\"\n}\n";
+    let world = World::new();
+    world
+        .write("home/.gemini/settings.json", SETTINGS)
+        .write("home/.gemini/GEMINI.md", "Be brief.\n")
+        .allow("find");
+    let before = world.snapshot();
+    let killed = at_each_point(&world, "agent install gemini", 50, |point| {
+        assert!(
+            world.read("home/.gemini/settings.json").contains("\"theme\": \"dark\"\n}"),
+            "{point}"
+        );
+        world.dot("agent install gemini").exits(0);
+        assert_eq!(
+            world.dot("agent install gemini --check --json").json()["steps"],
+            serde_json::json!([]),
+            "{point}"
+        );
+        // A kill between writing a file and renaming it leaves a hidden copy, which nothing reads.
+        world.sh("find .gemini -type f -name '.*.??????' -delete");
+        world.dot("agent uninstall gemini").exits(0);
+        assert_eq!(world.snapshot(), before, "{point}");
+    });
+    assert!(killed >= 45, "{killed}");
+}
+
+#[test_with::executable(strace, git)]
+#[test]
+fn an_update_is_finished_by_the_next_run_and_can_be_undone() {
+    let world = World::with("git");
+    world
+        .config("[updates]\nrepos = ['~/src/*']\n")
+        .custom("tool", "x", ": >tool")
+        .write("home/src/demo/notes", "mine");
+    let killed = at_each_point(&world, "up", 60, |point| {
+        world.dot("up").exits(0);
+        assert_eq!(world.sh("cat src/demo/version src/demo/notes tool"), "1.1\nmine", "{point}");
+        assert_eq!(world.dot("refresh --json").exits(0).json()["count"], 0, "{point}");
+        world.dot("undo --yes").exits(0);
+        assert_eq!(world.read("home/src/demo/version"), "1.0\n", "{point}");
     });
     assert!(killed >= 30, "{killed}");
 }

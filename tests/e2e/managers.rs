@@ -208,6 +208,16 @@ fn notices_an_upgrade_made_by_hand(source: Source) {
     eventually("the count has fallen", || world.cached(source.id)["state"] == "current");
 }
 
+fn survives_damaged_answers(source: Source) {
+    let world = source.world();
+    let answers = crate::fuzz::record_answers(&world, &[source.program, "rpm", "dpkg-query"]);
+    assert!(
+        world.check(source.id)["items"][0]["to"].is_string(),
+        "the stand-ins are true to the real ones"
+    );
+    crate::fuzz::fuzz(&world, &answers, &["updates refresh"], |_, _| {});
+}
+
 macro_rules! contract {
     ($name:ident needs $programs:tt $(+ $more:ident)*: $source:expr) => {
         mod $name {
@@ -218,6 +228,7 @@ macro_rules! contract {
             contract!(@test $programs is_never_current_when_offline_or_on_nonsense);
             contract!(@test $programs keeps_a_hold_even_by_force_or_refuses_it);
             contract!(@test $programs leaves_alone_what_is_not_ours);
+            contract!(@test $programs survives_damaged_answers);
             $(contract!(@more $programs $more);)*
         }
     };

@@ -97,3 +97,17 @@ fn a_flatpak_mask_is_no_prefix() {
     world.sh("flatpak --user mask org.example.De");
     assert_eq!(world.check("flatpak")["state"], "pending");
 }
+
+#[test_with::executable(gem, python3)]
+#[test]
+fn gem_offers_a_prereleases_release_and_fails_with_one_source_dead() {
+    let world = World::with("gem");
+    world
+        .fixture("gem publish extra 2.0.rc1")
+        .fixture("gem publish extra 2.0")
+        .fixture("gem index");
+    world.sh("gem install -N --local $WORLD/gem/www/gems/extra-2.0.rc1.gem");
+    assert_eq!(world.check("gem")["pending"], json!(["demo 1.0 → 1.1", "extra 2.0.rc1 → 2.0"]));
+    world.sh("echo \"- $(cat $WORLD/gem/url)/gone/\" >>.gemrc");
+    assert_eq!(world.check("gem")["state"], "failed");
+}

@@ -233,7 +233,8 @@ fn the_person_picks_confirms_and_approves_with_keys_and_mouse() {
     }
     assert!(world.has("home/.one"));
     terminal.press("y").shows("Changed 2 items");
-    terminal.press("4").shows("u undo");
+    terminal.press("4").shows("#5 dot links remove · done");
+    terminal.press("Home").shows("u undo");
     terminal.press("u").shows("run what is ticked");
     terminal.press("Down Space Enter").shows("Changed 1 item");
     assert_eq!(world.sh("ls -A | grep -c -e one -e two"), "1");
@@ -276,4 +277,29 @@ fn lends_its_terminal_and_sees_a_step_out_when_that_goes() {
         (world.read("home/name").as_str(), json!(states)),
         ("me\n", json!(["done", "done"]))
     );
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn what_an_agent_has_set_up_or_a_paste_is_not_taken_for_the_persons() {
+    let world = World::new();
+    world.custom("slow", "x", "echo begun; until [ -e go ]; do sleep 0.05; done; : >slow");
+    let terminal = world.terminal(100);
+    terminal.run("dot panel --control 0").shows("apply 1 item");
+    let port = world.sh("ls .local/state/dot/control").replace(".key", "");
+    terminal.tmux(&["set-buffer", "again", ";", "paste-buffer", "-p"]);
+    world.sh(&format!("dot ui press : --connect {port}; dot ui fill 'dot ' 'agent install claude' --connect {port}"));
+    terminal.shows("[agent] has sent input");
+    terminal.press("Enter").shows("Run `dot agent install claude` as yourself?");
+    terminal.press("n").shows("not confirmed");
+    assert_eq!((world.has("home/.claude"), world.last_run()), (false, json!(null)));
+
+    terminal.press("1 a").shows("for slow:x as yourself?");
+    terminal.press("y").shows("begun");
+    assert_has(
+        world.dot(&format!("ui press x --connect {port}")).exits(1).stderr,
+        &["only they can stop it"],
+    );
+    world.write("home/go", "");
+    terminal.shows("Changed 1 item");
 }

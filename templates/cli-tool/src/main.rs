@@ -24,6 +24,7 @@ impl Settings for Config {}
 #[derive(clap::Args)]
 struct Add {
     /// What to call it
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     name: String,
     /// Its shell command
     script: String,

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use diffy::DiffOptions;
 use dot_tree::{Item, quote};
 
 use crate::Layout;
 use crate::swap::{Entry, Swap};
 
-const LARGEST_COMPARED: u64 = 1 << 20;
+const LARGEST_COMPARED: u64 = 256 << 10;
 const DIFF_LINES: usize = 60;
 
 pub(crate) struct Conflict {
@@ -69,10 +70,11 @@ impl Conflict {
         Some(match (str::from_utf8(&old), str::from_utf8(&new)) {
             _ if old == new => format!("({here} is the same as {there})\n"),
             (Ok(old), Ok(new)) if !private => {
-                let diff = similar::TextDiff::configure()
-                    .timeout(std::time::Duration::from_millis(200))
-                    .diff_lines(old, new);
-                let whole = diff.unified_diff().header(&here, &there).to_string();
+                let whole = DiffOptions::new()
+                    .set_original_filename(here)
+                    .set_modified_filename(there)
+                    .create_patch(old, new)
+                    .to_string();
                 let mut lines = whole.split_inclusive('\n');
                 let start: String = lines.by_ref().take(DIFF_LINES).collect();
                 if lines.next().is_some() {

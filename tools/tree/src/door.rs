@@ -114,7 +114,7 @@ pub(crate) fn gate(context: Context<'_>, access: Access) -> Result<Pass> {
                 "propose it with `inbox_propose`".to_owned()
             }
             Origin::Mcp(_) => {
-                format!("call the tool `{}`, which asks the person", leaf.tool_name())
+                format!("call the tool `{}`, which asks the person; if this was that call, its server lacks `--yes`", leaf.tool_name())
             }
             Origin::Control | Origin::CodeMode => "once the person agrees, add `--yes`".to_owned(),
             Origin::Port => "propose it with `inbox.propose`; or, once the person agrees, give `--yes` to the server and to its client".to_owned(),

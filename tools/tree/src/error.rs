@@ -61,6 +61,18 @@ impl Error {
         Error { hint: Some(redact(&hint.to_string()).into_owned()), ..self }
     }
 
+    /// Hints at the cure for the commonest troubles with a disk.
+    pub(crate) fn with_usual_hint(self) -> Self {
+        let says = |signs: [&str; 3]| signs.iter().any(|sign| self.message.contains(sign));
+        if says(["No space left", "disk is full", "quota exceeded"]) {
+            self.hint("free some space, and run this again")
+        } else if says(["Permission denied", "Read-only file system", "readonly database"]) {
+            self.hint("check its owner and its mode, and that its disk is not mounted read-only")
+        } else {
+            self
+        }
+    }
+
     /// Hints at the one of `known` that `typed` was meant to be, or else lists a few.
     pub fn suggest<'a>(self, typed: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         const LISTED: usize = 24;
@@ -109,7 +121,7 @@ pub trait OrFail<T> {
 
 impl<T, E: std::error::Error> OrFail<T> for Result<T, E> {
     fn or_fail(self, what: impl Display) -> Result<T> {
-        self.map_err(|cause| Error::failed(format!("cannot {what}: {cause}")))
+        self.map_err(|cause| Error::failed(format!("cannot {what}: {cause}")).with_usual_hint())
     }
 }
 

@@ -111,7 +111,7 @@ impl Line {
             }
         }
         if let Some(reason) = &item.reason {
-            if !rest.0.is_empty() && !item.held {
+            if !item.held {
                 rest = rest.then(Tone::Faint, "·");
             }
             rest =
@@ -181,11 +181,12 @@ impl Page {
         self.blocks.push((0, Block::Verbatim(tone, text.into())));
     }
 
-    /// A table of items. Of thousands, nobody reads more than the first.
-    pub fn items<I: Borrow<Item>>(&mut self, items: impl IntoIterator<Item = I>) {
-        const LISTED: usize = 1000;
+    /// A table of items. Nobody reads thousands; with `brief`, not even ten.
+    pub fn items<I: Borrow<Item>>(&mut self, items: impl IntoIterator<Item = I>, brief: bool) {
         let mut items = items.into_iter();
-        self.table(items.by_ref().take(LISTED).map(|item| Line::item(item.borrow())));
+        self.table(
+            items.by_ref().take(if brief { 3 } else { 1000 }).map(|item| Line::item(item.borrow())),
+        );
         if let more @ 1.. = items.count() {
             self.line(
                 Line::default()

@@ -162,6 +162,12 @@ impl Param {
     fn texts(&self, value: &Value) -> Result<Vec<String>> {
         let text = |value: &Value| match (self.value_type, value) {
             (ValueType::String, Value::String(text)) => Some(text.clone()),
+            // Where the text is JSON, an agent will often send what it stands for.
+            (ValueType::String, Value::Object(_))
+                if self.arg.get_value_names() == Some(&["JSON".into()]) =>
+            {
+                Some(value.to_string())
+            }
             (ValueType::Boolean, Value::Bool(_)) | (ValueType::Number, Value::Number(_)) => {
                 Some(value.to_string())
             }

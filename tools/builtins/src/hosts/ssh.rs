@@ -50,6 +50,7 @@ impl<'a> Ssh<'a> {
         let script = FIND_AND_RUN.split_whitespace().collect::<Vec<_>>().join(" ");
         let plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         let start = [
+            "exec",
             "env",
             if plain { "NO_COLOR=1" } else { "NO_COLOR=" },
             "sh",
@@ -96,10 +97,16 @@ impl<'a> Ssh<'a> {
                     .map(str::trim)
                     .rfind(|line| !line.is_empty());
                 let why = why.map_or("the link was dropped", |why| why.trim_start_matches("ssh: "));
-                Err(Error::failed(format!("cannot reach {name}: {why}")).hint(format!(
-                    "try `ssh {}`. A change that had begun goes on there: see `{tool} --host {name} history`",
-                    dot_tree::quote(self.destination())
-                )))
+                let never_began =
+                    ["connect to host", "resolve hostname", "Permission denied", "Host key"]
+                        .iter()
+                        .any(|sign| why.contains(sign));
+                Err(Error::failed(format!("cannot reach {name}: {why}")).hint(match never_began {
+                    true => format!("try `ssh {}`", dot_tree::quote(self.destination())),
+                    false => format!(
+                        "a change that had begun goes on there: see `{tool} history --host {name}`"
+                    ),
+                }))
             }
             Some(_) => Ok(()),
         }

@@ -139,7 +139,11 @@ fn read(cx: &Context<'_>, row: &Row<'_>) -> dot_tree::rusqlite::Result<Decision>
     if decision.state == State::Open {
         let rebooted =
             row.get::<_, Option<String>>("boot")?.is_some_and(|boot| Some(boot) != boot_id());
-        if rebooted || decision.expires_at.is_some_and(|end| end <= Timestamp::now()) {
+        // One from the future is of unknown age: the clock has been set back.
+        let lapsed = |end: Timestamp| {
+            end <= Timestamp::now() || created_at.duration_since(Timestamp::now()).as_mins() > 5
+        };
+        if rebooted || decision.expires_at.is_some_and(lapsed) {
             decision.state = State::Expired;
         } else if super::plan::is_moot(cx, &decision) {
             decision.state = State::Cleared;

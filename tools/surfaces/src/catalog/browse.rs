@@ -105,8 +105,10 @@ impl Summary {
 
     fn row(&self) -> Vec<Line> {
         let tone = if self.class > Access::Write { Tone::Warn } else { Tone::Faint };
-        let about = Line::from(&self.summary)
-            .prose(Tone::Bad, self.disabled.as_deref().unwrap_or_default());
+        let about = Line::from(&self.summary).prose(
+            Tone::Bad,
+            &self.disabled.as_ref().map(|why| format!("({why})")).unwrap_or_default(),
+        );
         vec![Line::new(Tone::Strong, &self.id), Line::new(tone, self.class.name()), about]
     }
 }

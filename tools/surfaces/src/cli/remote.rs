@@ -1,7 +1,7 @@
 //! `--host`: the same command line, run by the tool on another machine.
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, stdout};
+use std::io::{IsTerminal, Write, stdout};
 
 use dot_builtins::RemoteExit;
 use dot_tree::{Call, Code, Error, Frontend, Host, Result, Tool};
@@ -9,6 +9,9 @@ use dot_tree::{Call, Code, Error, Frontend, Host, Result, Tool};
 use super::grammar::{self, Parsed};
 use super::screen::Screen;
 use crate::entrance::Left;
+
+/// For after a program that was cut off: the main screen, no mouse or paste reports, a cursor, and a fresh line.
+const USUAL_MODES: &str = "\x1b[?1047l\x1b[?1000l\x1b[?1006l\x1b[?2004l\x1b[?25h\n";
 
 pub(super) fn run(
     tool: &Tool,
@@ -25,6 +28,12 @@ pub(super) fn run(
     if let Some(at) = words.iter().position(|word| word.split('=').next() == Some("--host")) {
         words.drain(at..at + if words[at].contains('=') { 1 } else { 2 });
     }
+    if parsed.id == "serve"
+        && words.iter().any(|word| word.starts_with("--control") || word.starts_with("--http"))
+    {
+        return Err(Error::usage("that port would be on the other machine's loopback")
+            .hint("leave the port out, and talk on standard input"));
+    }
     let leaf = tool.command(&parsed.id).ok();
     if leaf.is_some_and(|leaf| leaf.kind != dot_tree::CommandKind::Read) && !parsed.nohup {
         words.insert(0, "--nohup");
@@ -33,7 +42,11 @@ pub(super) fn run(
     let screen = Screen::new(true, &call, false);
     // A terminal there would mix the two outputs, and change their line ends.
     let terminal = screen.person().is_some() && stdout().is_terminal() && !json;
-    let answer = tool.call(&call.with("terminal", terminal), &screen)?;
+    let answer = tool.call(&call.with("terminal", terminal), &screen).inspect_err(|error| {
+        if terminal && error.code == Code::Failed {
+            let _ = write!(stdout(), "{USUAL_MODES}").and_then(|()| stdout().flush());
+        }
+    })?;
     Ok(match answer.downcast().map_or(1, |RemoteExit { code }| *code) {
         0 => None,
         2 => Some(Error::usage("")),
@@ -62,7 +75,9 @@ fn survey(tool: &Tool, parsed: &Parsed, json: bool) -> Result<Left> {
         ("status" | "refresh", _) if has_status => {
             super::perform(tool, call.with("deep", name == "refresh"), json, false)
         }
-        _ => Err(Error::usage("`--host all` is for `status`, `refresh` and `watch`")
-            .hint("name one machine, or use the Ansible role for many")),
+        _ => Err(Error::usage(
+            "`--host all` only shows, refreshes or watches a status that counts what needs you",
+        )
+        .hint("name one machine, or use the Ansible role for many")),
     }
 }

@@ -47,7 +47,7 @@ impl Http {
         let facts = json!({"baseUrl": base_url, "authToken": token.0, "updatedAtMs": jiff::Timestamp::now().as_millisecond()});
         let notice =
             Notice::post(service.tool.dirs()?.state("control-api.json"), format!("{facts}\n"))?;
-        let mcp = Server::with_every_tool(service.tool, service.consent.power);
+        let mcp = Server::with_every_tool(service.tool, service.consent);
         let (server, handle) = (mcp.clone(), runtime.handle().clone());
         let _entered = handle.enter();
         let listener = listener

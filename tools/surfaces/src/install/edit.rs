@@ -86,7 +86,18 @@ impl Content {
                     _ => Found::Absent,
                 }
             }
-            Content::TomlTable { path, value } => compare(parse_toml(text)?, path, value),
+            Content::TomlTable { path, value } => {
+                let mut root = parse_toml(text)?;
+                // Its program keeps tables of its own under ours, as Codex does for each tool that is approved.
+                if let Some(Value::Object(ours)) = path
+                    .iter()
+                    .try_fold(&mut root, |inner, key| inner.get_mut(key))
+                    .filter(|ours| ours.get("command").is_some())
+                {
+                    ours.retain(|key, _| key != "tools");
+                }
+                compare(root, path, value)
+            }
         })
     }
 

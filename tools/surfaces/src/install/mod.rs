@@ -100,7 +100,7 @@ fn step_of(cx: &Cx, id: &str, title: &str, edits: Vec<Edit>) -> Step<Edit> {
             Err(problem) => step.problem = step.problem.or(Some(problem)),
         }
     }
-    step
+    Step { brief: step.tasks.len() > 20, ..step }
 }
 
 /// This program's stable path, as text for another program's file.
@@ -151,7 +151,9 @@ pub(crate) fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> 
             .as_ref()
             .map_or(Ok(true), |new| new.look(cx).map(|found| found == Found::Same))?
         {
-            progress.line(&item.name);
+            if !step.brief {
+                progress.line(&item.name);
+            }
             changed.push(item.clone());
         }
         Ok(())

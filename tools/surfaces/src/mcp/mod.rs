@@ -31,6 +31,9 @@ struct Options {
     only: Vec<String>,
     #[command(flatten)]
     connect: Connect,
+    /// Calling an ask tool is not consent, as on a server that was started without `--yes`.
+    #[arg(skip)]
+    withholds_consent: bool,
 }
 
 pub(crate) fn entrance() -> Entrance {

@@ -51,9 +51,10 @@ impl Server {
         )
     }
 
-    pub(crate) fn with_every_tool(tool: &'static Tool, allow_power: bool) -> Self {
+    pub(crate) fn with_every_tool(tool: &'static Tool, consent: Consent) -> Self {
         let options = Options {
-            allow_power,
+            allow_power: consent.power,
+            withholds_consent: !consent.yes,
             compact: false,
             read_only: false,
             only: Vec::new(),

@@ -111,7 +111,7 @@ pub(super) fn call(
                 .find(|leaf| leaf.tool_name() == name && options.has_own_tool(leaf))?;
             // The client has seen this tool's marks, so calling it is consent to its class and no more.
             caller.consent = Consent {
-                yes: leaf.access >= Access::Ask,
+                yes: leaf.access >= Access::Ask && !options.withholds_consent,
                 power: leaf.access == Access::Power && options.allow_power,
             };
             Ok(run(&caller, options, leaf, arguments, false))

@@ -44,8 +44,11 @@ pub(super) fn frame(state: &State) -> Frame {
         Constraint::Fill(1),
     ])
     .areas(rules.inner(middle));
-    let port =
-        state.port.map(|port| Line::from(format!(" control port {port} ")).dim().right_aligned());
+    let port = state.port.map(|port| {
+        let driven = if state.driven { " [agent] has sent input ·" } else { "" };
+        Line::from_iter([driven.cyan().not_dim(), format!(" control port {port} ").into()])
+            .right_aligned()
+    });
     port.into_iter().fold(rules, Block::title_bottom).render(middle, &mut frame.buffer);
 
     let tab = |node: &Node| {
@@ -123,7 +126,12 @@ impl Frame {
     }
 
     fn put(&mut self, area: Rect, node: Option<&Node>, line: Line<'_>) {
+        let is_cut =
+            line.width() > area.width.into() && line.alignment.is_none() && !area.is_empty();
         line.render(area, &mut self.buffer);
+        if is_cut {
+            self.buffer.set_string(area.right() - 1, area.y, "…", Style::new());
+        }
         self.areas.extend(
             node.filter(|node| !node.key.is_empty() && !area.is_empty())
                 .map(|node| (area, node.key.clone())),

@@ -17,6 +17,10 @@ impl State {
         self.touched(origin);
         match event {
             Event::Key(key) if key.is_press() => self.press(*key, origin),
+            Event::Paste(text) if self.view.field.is_some() => {
+                self.complaint =
+                    self.fill(format!("{}{}", self.typed, text.trim_end()), origin).err()
+            }
             Event::Mouse(mouse) => match mouse.kind {
                 MouseEventKind::ScrollUp => self.step(-WHEEL_ROWS),
                 MouseEventKind::ScrollDown => self.step(WHEEL_ROWS),
@@ -36,7 +40,8 @@ impl State {
     }
 
     pub(super) fn touched(&mut self, origin: &Origin) {
-        (self.driven, self.complaint) = (origin.is_agent(), None);
+        self.driven |= origin.is_agent();
+        self.complaint = None;
     }
 
     pub(super) fn click(&mut self, key: &str, origin: &Origin) {
@@ -88,6 +93,7 @@ impl State {
             KeyCode::PageDown => return self.step(page),
             KeyCode::Home => return self.step(isize::MIN),
             KeyCode::End => return self.step(isize::MAX),
+            KeyCode::Left | KeyCode::Right if typing => None,
             KeyCode::Tab | KeyCode::Right => beside(1),
             KeyCode::BackTab | KeyCode::Left => beside(Tab::ALL.len() - 1),
             KeyCode::Char(digit @ '1'..='9') => {

@@ -100,6 +100,7 @@ fn run(mut state: State, inbox: &Inbox, mut terminal: Option<Terminal>) -> Resul
                     state.act(Intent::Stop, &Origin::Person)
                 }
                 Message::Signal(SIGWINCH) => {}
+                Message::Signal(SIGHUP) => state.hang_up(),
                 Message::Signal(_) => state.act(Intent::Quit, &Origin::Person),
             }
         }
@@ -118,7 +119,7 @@ fn run(mut state: State, inbox: &Inbox, mut terminal: Option<Terminal>) -> Resul
             // The terminal has gone, but a call in hand is still seen to its end.
             Err(_) => {
                 terminal = None;
-                state.act(Intent::Quit, &Origin::Person);
+                state.hang_up();
             }
         }
         if terminal.is_none() && !state.has_ended() {

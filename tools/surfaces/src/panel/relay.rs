@@ -2,7 +2,8 @@
 
 use std::sync::mpsc::{self, SyncSender};
 
-use dot_tree::{Error, Event, Frontend, Line, Offer, Page, Person, Pick, Result, Tone};
+use dot_tree::text::shorten;
+use dot_tree::{Call, Code, Error, Event, Frontend, Line, Offer, Page, Person, Pick, Result, Tone};
 
 use super::mailbox::{Mailbox, Message};
 use super::terminal::Loan;
@@ -18,6 +19,23 @@ pub(super) struct Relay {
 impl Relay {
     pub(super) fn tell(&self, news: News) {
         self.mailbox.send(Message::Work(news));
+    }
+
+    /// Fails unless the person says that `call`, which reads as `line`, is what they mean.
+    pub(super) fn vouch(&self, line: &str, call: &Call) -> Result<()> {
+        let ticked = call
+            .approved
+            .as_ref()
+            .map(|lines| format!(" for {}", shorten(&lines.join(", "), 600)))
+            .unwrap_or_default();
+        match self.confirm(&format!(
+            "An agent has been using this panel. Run `{line}`{ticked} as yourself?"
+        ))? {
+            true => Ok(()),
+            false => {
+                Err(Error::new(Code::NeedsConfirmation, "not confirmed, so nothing was changed"))
+            }
+        }
     }
 
     fn ask<T>(&self, question: impl FnOnce(SyncSender<T>) -> Question) -> Result<T> {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use dot_tree::text::counted;
-use dot_tree::{Code, Document, Error, Line, Origin, Result, Tone, Tool};
+use dot_tree::{Access, Code, Document, Error, Line, Origin, Result, Tone, Tool};
 use jiff::Timestamp;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Size;
@@ -39,9 +39,10 @@ pub(super) struct State {
     /// Set by `app.clock`, in place of the real time.
     pub(super) clock: Option<Timestamp>,
     pub(super) complaint: Option<Error>,
-    /// The last input was not the person's.
+    /// An agent has sent input since the person last ran something, so what is set up may not be theirs.
     pub(super) driven: bool,
     quitting: bool,
+    holds_place: bool,
     pub(super) log: VecDeque<String>,
     pub(super) view: View,
     pub(super) selected: usize,
@@ -73,6 +74,7 @@ impl State {
             complaint: None,
             driven: false,
             quitting: false,
+            holds_place: false,
             log: VecDeque::new(),
             view: View::default(),
             selected: 0,
@@ -92,6 +94,8 @@ impl State {
 
     pub(super) fn hear(&mut self, news: News) {
         if let News::Ended { line, error, .. } = &news {
+            // An answer is read from its top, and a run from its end.
+            self.holds_place = self.work.as_ref().is_some_and(Work::is_only_an_answer);
             self.note(format!("{line}: {}", error.as_ref().map_or("done", |error| &error.message)));
         }
         if matches!(news, News::Asks(_)) {
@@ -124,20 +128,46 @@ impl State {
             }
             Intent::Run(calls) => {
                 self.typed.clear();
-                self.work = Some(Work::start(self.tool, self.mailbox.clone(), calls, origin));
+                self.holds_place = false;
+                let changes = calls.iter().any(|call| {
+                    self.tool.command(&call.command).is_ok_and(|leaf| leaf.access > Access::Read)
+                        && !call.check
+                });
+                let doubtful = *origin == Origin::Person && changes && self.driven;
+                self.work =
+                    Some(Work::start(self.tool, self.mailbox.clone(), calls, origin, doubtful));
                 self.go(Tab::Output);
             }
             Intent::Answer(yes) => {
+                self.driven &= !yes;
                 if let Some(work) = self.work.as_mut().filter(|_| *origin == Origin::Person) {
                     work.answer(yes, |key| self.ticks.get(key).copied());
                 }
                 self.go(Tab::Output);
+            }
+            Intent::Stop | Intent::Quit
+                if origin.is_agent()
+                    && self
+                        .work
+                        .as_ref()
+                        .is_some_and(|work| work.is_running() && work.has_person) =>
+            {
+                self.complaint = Some(Error::new(
+                    Code::Refused,
+                    "the call in hand is the person's, and only they can stop it",
+                ));
             }
             Intent::Stop | Intent::Quit => {
                 self.quitting |= matches!(intent, Intent::Quit);
                 self.work.iter_mut().for_each(Work::stop);
             }
         }
+    }
+
+    /// The terminal has gone. A call in hand goes on to its end, with nobody to ask.
+    pub(super) fn hang_up(&mut self) {
+        self.quitting = true;
+        self.work.iter_mut().for_each(Work::desert);
     }
 
     pub(super) fn is_working(&self) -> bool {
@@ -184,6 +214,7 @@ impl State {
         let moved = key.and_then(|key| view.rows.iter().position(|row| row.key == *key));
         let follows = self.tab == Tab::Output
             && !self.is_asking()
+            && !self.holds_place
             && self.selected + 1 >= self.view.rows.len();
         self.selected = moved
             .unwrap_or(if follows { usize::MAX } else { self.selected })
@@ -256,8 +287,6 @@ impl State {
                 count => screens::heading(run, self.now())
                     .then(Tone::Faint, format!("· {} lately", counted(count, "run", "runs"))),
             },
-            _ if self.driven => screens::agent_mark()
-                .then(Tone::Faint, "the last input came through the control port"),
             _ => Line::default(),
         }
     }

@@ -8,7 +8,9 @@ use dot_tree::{Code, Error, OrFail, Result};
 use owo_colors::{AnsiColors, Effect, OwoColorize, Style};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::crossterm::cursor::{Hide, MoveTo, Show};
-use ratatui::crossterm::event::{self, DisableMouseCapture, Event};
+use ratatui::crossterm::event::{
+    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, Event,
+};
 use ratatui::crossterm::style::Print;
 use ratatui::crossterm::terminal::{
     self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen,
@@ -89,7 +91,15 @@ impl Terminal {
     fn take(&mut self) -> Result<()> {
         self.shown = Buffer::default();
         terminal::enable_raw_mode()
-            .and_then(|()| execute!(stdout(), EnterAlternateScreen, Hide, Print(REPORT_CLICKS)))
+            .and_then(|()| {
+                execute!(
+                    stdout(),
+                    EnterAlternateScreen,
+                    Hide,
+                    EnableBracketedPaste,
+                    Print(REPORT_CLICKS)
+                )
+            })
             .or_fail("take the terminal")
     }
 }
@@ -102,7 +112,7 @@ impl Drop for Terminal {
 
 fn give_back() {
     let _ = (
-        execute!(stdout(), DisableMouseCapture, Show, LeaveAlternateScreen),
+        execute!(stdout(), DisableBracketedPaste, DisableMouseCapture, Show, LeaveAlternateScreen),
         terminal::disable_raw_mode(),
     );
 }

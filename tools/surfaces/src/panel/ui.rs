@@ -21,7 +21,7 @@ const POLL: Duration = Duration::from_millis(5);
 /// Start a panel with no terminal, for the other `ui` commands to drive
 #[derive(clap::Args)]
 struct Open {
-    /// Its columns and rows
+    /// Its columns and rows, unless one is open already
     #[arg(long, default_value = "100x30", value_parser = size)]
     size: Size,
 }

@@ -53,16 +53,19 @@ pub(super) struct Work {
     doing: Option<String>,
     question: Option<Question>,
     calls_left: usize,
+    pub(super) has_person: bool,
     cancel: Cancel,
 }
 
 impl Work {
     /// Runs `calls` in turn, with no consent. Only the person's own have a person to ask.
+    /// A `doubtful` one is shown to them first.
     pub(super) fn start(
         tool: &'static Tool,
         mailbox: Mailbox,
         calls: Vec<Call>,
         origin: &Origin,
+        doubtful: bool,
     ) -> Self {
         let (cancel, origin) = (Cancel::default(), origin.clone());
         let work = Work {
@@ -71,6 +74,7 @@ impl Work {
             doing: None,
             question: None,
             calls_left: calls.len(),
+            has_person: origin == Origin::Person,
             cancel: cancel.clone(),
         };
         std::thread::spawn(move || {
@@ -83,7 +87,7 @@ impl Work {
                     ..call
                 };
                 let (line, mark) = (
-                    tool.command_line(&call),
+                    tool.command_line(&call) + if call.check { " --check" } else { "" },
                     if relay.has_person {
                         Line::new(Tone::Faint, "$")
                     } else {
@@ -91,11 +95,14 @@ impl Work {
                     },
                 );
                 relay.tell(News::Began(mark.then(Tone::Strong, &line)));
-                let (page, error) =
-                    match cancel.checkpoint().and_then(|()| tool.call(&call, &relay)) {
-                        Ok(answer) => (answer.page(), answer.error()),
-                        Err(error) => (error_page(&error), Some(error)),
-                    };
+                let (page, error) = match cancel
+                    .checkpoint()
+                    .and_then(|()| if doubtful { relay.vouch(&line, &call) } else { Ok(()) })
+                    .and_then(|()| tool.call(&call, &relay))
+                {
+                    Ok(answer) => (answer.page(), answer.error()),
+                    Err(error) => (error_page(&error), Some(error)),
+                };
                 relay.tell(News::Ended { line, page, error });
             }
         });
@@ -108,6 +115,14 @@ impl Work {
 
     pub(super) fn is_asking(&self) -> bool {
         self.question.is_some()
+    }
+
+    pub(super) fn is_only_an_answer(&self) -> bool {
+        self.steps.is_empty() && self.page.blocks.len() == 1
+    }
+
+    pub(super) fn desert(&mut self) {
+        (self.has_person, self.question) = (false, None);
     }
 
     pub(super) fn stop(&mut self) {
@@ -130,7 +145,9 @@ impl Work {
             News::StepEnded(number, state) => {
                 self.add_line(number, |started| sections::ending(state, started))
             }
-            News::Asks(question) => self.question = (!self.cancel.is_set()).then_some(question),
+            News::Asks(question) => {
+                self.question = (self.has_person && !self.cancel.is_set()).then_some(question)
+            }
             News::Ended { page, .. } => {
                 let sections = self.sections();
                 self.page.blocks.extend(sections.blocks.into_iter().chain(page.blocks));

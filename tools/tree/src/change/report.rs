@@ -70,6 +70,8 @@ pub struct StepReport {
     pub diff: Option<String>,
     #[serde(skip)]
     pub(super) touched: Vec<PathBuf>,
+    #[serde(skip)]
+    pub(super) brief: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -219,6 +221,7 @@ impl StepReport {
             unchecked: step.scope == Scope::Unchecked,
             diff: step.diff.as_ref().map(|diff| redact(diff).into_owned()),
             touched: Vec::new(),
+            brief: step.brief,
         };
         match &step.problem {
             Some(problem) => report.undone(problem.clone()),

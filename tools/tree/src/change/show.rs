@@ -113,7 +113,7 @@ impl StepReport {
             StepState::NeedsYou => heading.prose(Tone::Warn, message),
         });
         page.indented(|page| {
-            page.items(self.items.iter().map(|item| item.item()));
+            page.items(self.items.iter().map(|item| item.item()), self.brief);
             page.diff(self.diff.as_deref().unwrap_or_default());
             for line in &self.last_lines {
                 page.line(Line::new(Tone::Faint, format!("│ {line}")));

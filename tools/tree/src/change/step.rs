@@ -25,6 +25,8 @@ pub struct Step<W> {
     pub blocked: Vec<Item>,
     /// What the person should see before deciding, as a unified diff. History does not keep it.
     pub diff: Option<String>,
+    /// Its items are many and alike, so a summary names only the first few.
+    pub brief: bool,
     /// How many items were found, but are not to be touched.
     pub left_alone: usize,
     /// Things for the person to know, whether or not it runs.
@@ -76,6 +78,7 @@ impl<W> Step<W> {
             tasks,
             blocked: Vec::new(),
             diff: None,
+            brief: false,
             left_alone: 0,
             notes: Vec::new(),
             problem: None,

@@ -26,14 +26,19 @@ pub(super) fn run<C: Sync>(status: &Status<C>, cx: &Cx<C>, which: Which<'_>) -> 
     let Some(max_age) = status.max_age.map(|max_age| max_age(cx.config)) else {
         return update(status, cx, Cache::default(), Which::All, Duration::ZERO);
     };
-    let _lock = Lock::wait_for(&cx.status_file("lock"), cx.cancel())?;
+    // On a full disk there is still an answer to give. Only a refresh that was asked for has to be stored.
+    let expect = |stored: Result<()>| {
+        if matches!(which, Which::All) { stored } else { cx.cancel().checkpoint() }
+    };
+    let lock = Lock::wait_for(&cx.status_file("lock"), cx.cancel());
+    expect(lock.as_ref().map(drop).map_err(Clone::clone))?;
     let path = cx.status_file("json");
     let cache = Cache::load(&path).unwrap_or_default();
     if matches!(which, Which::Due) && !cache.is_due(Timestamp::now(), max_age) {
         return Ok(cache);
     }
     let cache = update(status, cx, cache, which, max_age)?;
-    cache.save(&path).or_fail(format_args!("write {}", path.display()))?;
+    expect(cache.save(&path).or_fail(format_args!("write {}", path.display())))?;
     Ok(cache)
 }
 

@@ -53,7 +53,7 @@ fn show_group(page: &mut Page, group: &Group, wording: Wording) {
         }
         let (counted, listed): (Vec<_>, Vec<_>) =
             group.items.iter().partition(|item| item.counts());
-        page.items(counted.into_iter().chain(listed));
+        page.items(counted.into_iter().chain(listed), false);
     });
 }
 

@@ -150,7 +150,7 @@ fn store_error(path: &std::path::Path, cause: &rusqlite::Error) -> Error {
     let error = Error::new(Code::Store, format!("cannot use {}: {cause}", path.display()));
     match cause.sqlite_error_code() {
         Some(DatabaseCorrupt | NotADatabase) => error.hint(START_AFRESH),
-        _ => error,
+        _ => error.with_usual_hint(),
     }
 }
 

@@ -77,7 +77,9 @@ impl Manager for Dnf {
         let dnf = match order.goal {
             Goal::UpgradeAll => dnf.arg("upgrade"),
             Goal::Upgrade => dnf.arg("upgrade").args(order.names()),
-            Goal::Install | Goal::Restore => dnf.arg("install").args(order.specs("-")),
+            // One name that is unknown does not hold the others back; reading back finds it out.
+            Goal::Install => dnf.args(["install", "--setopt=strict=0"]).args(order.names()),
+            Goal::Restore => dnf.arg("install").args(order.specs("-")),
         };
         TRANSACTION.run(cx, &dnf, progress)?.success()
     }

@@ -22,7 +22,7 @@ impl Manager for Gem {
     const IDENTITY: (&str, &str) = ("--version", r"^\d+\.\d+\.\d+\S*\s*$");
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
-        let gems = self.gems(cx)?;
+        let (gems, sources) = self.survey(cx)?;
         if gems.is_empty() {
             return Ok(Findings::default());
         }
@@ -30,7 +30,8 @@ impl Manager for Gem {
         let list = self.program(cx).args(["list", "--remote", "--all", "--exact"]);
         let exit = list.args(gems.keys()).read()?;
         let published = parse::versions(&exit, r"^(\S+) \((.+)\)$", Some(r"^\*\*\* "))?;
-        if published.len() < gems.len() {
+        // The list says nothing of a source that is dead.
+        if published.len() < gems.len() || sources > 1 {
             parse::expect_no("ERROR", &self.program(cx).args(["sources", "--update"]).read()?)?;
         }
         let mut findings = Findings::default();
@@ -40,13 +41,13 @@ impl Manager for Gem {
                 findings.items.push(version::unchecked(ID, name, "no source has it"));
                 continue;
             };
-            if version::numbers(new) <= version::numbers(old) {
+            if rank(new) <= rank(old) {
                 continue;
             }
             let item = version::update(ID, name, old, new);
             findings.items.push(if !files::is_writable(home) {
                 item.hold("installed where only root can write")
-            } else if !releases.contains(&old.as_str()) {
+            } else if !releases.contains(&old.as_str()) && !old.contains(char::is_alphabetic) {
                 item.hold("no source has this release, so it may be your own build")
             } else {
                 item
@@ -90,6 +91,15 @@ impl Manager for Gem {
     }
 }
 
+/// Orders versions as RubyGems does: `2.0.rc1` comes before `2.0`, which is `2.0.0`.
+fn rank(version: &str) -> (Vec<u64>, bool, Vec<u64>) {
+    let (release, pre) =
+        version.split_at(version.find(char::is_alphabetic).unwrap_or(version.len()));
+    let mut release = version::numbers(release);
+    while release.pop_if(|last| *last == 0).is_some() {}
+    (release, pre.is_empty(), version::numbers(pre))
+}
+
 /// Those of `1.2 java, 1.1 ruby java, 1.0` that can be installed here, newest first.
 fn releases(list: &str) -> Vec<&str> {
     let is_ours =
@@ -114,8 +124,7 @@ fn spare_holds(cx: &Cx, gems: &Gems, name: &str, install: &Program) -> Result<()
                 .strip_prefix(&format!("{held}-"))
                 .and_then(|rest| rest.split('-').next());
             release.is_some_and(|release| {
-                release.starts_with(char::is_numeric)
-                    && version::numbers(release) > version::numbers(installed)
+                release.starts_with(char::is_numeric) && rank(release) > rank(installed)
             })
         };
         if cx.config.holds(ID).any(|hold| config::same(hold, held)) && plan.lines().any(is_newer) {
@@ -133,11 +142,24 @@ impl Gem {
     /// The newest version of each gem that came from `gem install`, and where it is. The gems of Ruby
     /// itself and of the distribution are not ours.
     fn gems(&self, cx: &Cx) -> Result<Gems> {
-        let exit = self.program(cx).args(["environment", "gempath"]).read()?;
-        let [path] = parse::rows(&exit, "^(/.*)$", None)?.pop().ok_or_else(|| exit.nonsense(""))?;
+        self.survey(cx).map(|(gems, _)| gems)
+    }
+
+    /// As [`Gem::gems`], with the number of sources.
+    fn survey(&self, cx: &Cx) -> Result<(Gems, usize)> {
+        let exit = self.program(cx).arg("environment").read()?;
+        let list = |heading: &'static str| {
+            let below = exit
+                .stdout
+                .lines()
+                .skip_while(move |line| !line.starts_with(&format!("  - {heading}:")))
+                .skip(1);
+            below.map_while(|line| line.strip_prefix("     - "))
+        };
+        list("GEM PATHS").next().ok_or_else(|| exit.nonsense(&exit.stdout))?;
         let spec = Regex::new(r"^(.+?)-(\d[^-]*)(?:-.+)?\.gemspec$").map_err(Error::failed)?;
         let mut found = Vec::new();
-        for home in std::env::split_paths(path).filter(|home| {
+        for home in list("GEM PATHS").map(PathBuf::from).filter(|home| {
             !["/usr/lib", "/usr/lib64", "/usr/share"].iter().any(|system| home.starts_with(system))
         }) {
             for file in home.join("specifications").read_dir().into_iter().flatten().flatten() {
@@ -147,7 +169,7 @@ impl Gem {
                 );
             }
         }
-        found.sort_by_cached_key(|(_, (version, _))| version::numbers(version));
-        Ok(found.into_iter().collect())
+        found.sort_by_cached_key(|(_, (version, _))| rank(version));
+        Ok((found.into_iter().collect(), list("REMOTE SOURCES").count()))
     }
 }
