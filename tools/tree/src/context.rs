@@ -110,6 +110,11 @@ impl<'a> Context<'a> {
         self.asked
     }
 
+    /// The same context, for a check that nobody asked for.
+    pub fn unasked(&self) -> Self {
+ Context { asked: false, ..*self }
+}
+
     /// Tells whoever is watching what the call is waiting on.
     pub fn waiting(&self, line: &str) {
         self.session.frontend.event(crate::Event::Waiting { line });

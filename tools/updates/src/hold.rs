@@ -72,7 +72,7 @@ fn resolve(cx: &Cx, items: &[String]) -> Result<Vec<String>> {
 
 fn hold(cx: &Cx, Hold { items }: Hold) -> Result<Message> {
     let ids = resolve(cx, &items)?;
-    edit(cx, |holds| {
+    edit(cx, &ids, |holds| {
         for id in &ids {
             if !holds.iter().any(|held| held.as_str().is_some_and(|held| same(held, id))) {
                 holds.push(id);
@@ -83,7 +83,7 @@ fn hold(cx: &Cx, Hold { items }: Hold) -> Result<Message> {
 }
 
 fn unhold(cx: &Cx, Unhold { items }: Unhold) -> Result<Message> {
-    edit(cx, |holds| remove(holds, &items))?;
+    edit(cx, &items, |holds| remove(holds, &items))?;
     Ok(format!("No longer holding {}.", items.join(", ")).into())
 }
 
@@ -115,12 +115,13 @@ fn remove(holds: &mut Array, items: &[String]) {
     }
 }
 
-fn edit(cx: &Cx, change: impl FnOnce(&mut Array)) -> Result<()> {
+fn edit(cx: &Cx, items: &[String], change: impl FnOnce(&mut Array)) -> Result<()> {
     cx.edit_setting("hold", |holds| {
         holds.or_insert(toml_edit::value(Array::new())).as_array_mut().map(change);
     })?;
-    // The hold stands even if a check fails now.
-    let _ = cx.forward(Call::new("updates.refresh").with("background", true));
+    // Only their groups are checked now. The hold stands even if that fails.
+    let groups: Vec<&str> = items.iter().filter_map(|item| item.split(':').next()).collect();
+    let _ = cx.forward(Call { check: true, ..Call::new("updates.apply").with("targets", groups) });
     Ok(())
 }
 

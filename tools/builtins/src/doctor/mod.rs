@@ -67,7 +67,7 @@ pub(crate) fn system() -> System<()> {
 }
 
 /// Runs the checks that are `wanted`, all at once.
-fn examine<'a>(cx: &Cx<'a>, wanted: impl Fn(&str) -> bool) -> Vec<(&'a Checkup, Vec<Finding>)> {
+fn examine<'a>(cx: &Context<'a>, wanted: impl Fn(&str) -> bool) -> Vec<(&'a Checkup, Vec<Finding>)> {
     let mut checkups = cx.checkups();
     checkups.retain(|(checkup, _)| wanted(checkup.id));
     let run = |&(checkup, context): &(&'a Checkup, Context<'_>)| match checkup.run(context) {
@@ -102,7 +102,7 @@ fn uncounted(examined: &[(&Checkup, Vec<Finding>)]) -> Vec<Item> {
 }
 
 fn check(cx: &Cx) -> Result<Findings> {
-    Ok(Findings { items: uncounted(&examine(cx, |_| true)), watch: Vec::new() })
+    Ok(Findings { items: uncounted(&examine(&cx.unasked(), |_| true)), watch: Vec::new() })
 }
 
 fn cached(cx: &Context<'_>) -> Vec<Item> {
