@@ -59,10 +59,13 @@ pub(crate) fn peak_memory(world: &World, name: &str, line: &str) {
 
 /// The most memory that a running process has held, in MB.
 pub(crate) fn resident_memory(pid: u32) -> f64 {
+    memory(pid, "VmHWM:")
+}
+
+/// A figure of a running process's status, in MB.
+pub(crate) fn memory(pid: u32, key: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let kilobytes = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))
-        .unwrap();
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix(key)?.trim().strip_suffix(" kB")).unwrap();
     kilobytes.parse::<f64>().unwrap() / 1024.0
 }

@@ -218,10 +218,11 @@ pub(crate) fn watch() {
     let (before, since) = (busy(), Instant::now());
     std::thread::sleep(Duration::from_secs(10));
     println!(
-        "  {:.3} ms of CPU in {:.0?} idle; {:.1} MB at most",
+        "  {:.3} ms of CPU in {:.0?} idle; {:.1} MB at most, of which {:.1} MB is its own and the rest is shared code",
         (busy() - before) as f64 / 1e6,
         since.elapsed(),
-        resident_memory(watcher.id())
+        resident_memory(watcher.id()),
+        crate::race::memory(watcher.id(), "RssAnon:")
     );
     drop(lines);
     watcher.wait().unwrap();

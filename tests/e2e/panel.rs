@@ -153,7 +153,10 @@ fn pictures_keep_outside_text_as_text() {
     assert_has(panel.ui("screenshot --annotate"), &["─e1─", "e8"]);
     let svg = panel.ui("screenshot --svg");
     assert!(
-        svg.starts_with("<svg") && svg.contains("&lt;b&gt;&amp;漢字") && !svg.contains('\u{1b}'),
+        svg.starts_with("<svg")
+            && svg.contains("#7fd17f")
+            && svg.contains("&lt;b&gt;&amp;漢字")
+            && !svg.contains('\u{1b}'),
         "{svg}"
     );
 }

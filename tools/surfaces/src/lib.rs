@@ -30,18 +30,12 @@ mod reference;
 mod setup;
 
 use std::process::ExitCode;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dot_tree::{System, Tool};
 
 use entrance::Entrance;
 
 type Cx<'a> = dot_tree::Cx<'a, ()>;
-
-/// A panic fails its own call alone, so a lock that it held is as good as any.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Runs `tool`, with the built-in commands added, on this process's arguments.
 pub fn main(tool: Tool) -> ExitCode {

@@ -112,8 +112,8 @@ impl<'a> Context<'a> {
 
     /// The same context, for a check that nobody asked for.
     pub fn unasked(&self) -> Self {
- Context { asked: false, ..*self }
-}
+        Context { asked: false, ..*self }
+    }
 
     /// Tells whoever is watching what the call is waiting on.
     pub fn waiting(&self, line: &str) {

@@ -67,13 +67,14 @@ impl Dirs {
 
     /// A path from a config, which may start with `~` or `$HOME`. A relative one starts at home.
     pub fn expand(&self, path: &str) -> PathBuf {
-        let path = Path::new(path.trim());
-        self.home.join(
-            ["~", "$HOME", "${HOME}"]
-                .into_iter()
-                .find_map(|home| path.strip_prefix(home).ok())
-                .unwrap_or(path),
-        )
+        self.home.join(Dirs::after_home(path).unwrap_or(Path::new(path.trim())))
+    }
+
+    /// The rest of a path that starts with `~` or `$HOME`.
+    pub fn after_home(path: &str) -> Option<&Path> {
+        ["~", "$HOME", "${HOME}"]
+            .into_iter()
+            .find_map(|home| Path::new(path.trim()).strip_prefix(home).ok())
     }
 
     /// `path` as a person writes it, with `~` for the home folder.

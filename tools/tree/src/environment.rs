@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
 
-use crate::Context;
+use crate::{Context, locked};
 
 const PATH: &str = "PATH";
 
@@ -75,8 +74,7 @@ impl Context<'_> {
     }
 
     fn with_environment<T>(&self, work: impl FnOnce(&mut Environment) -> T) -> T {
-        let mut environment =
-            self.session.environment.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut environment = locked(&self.session.environment);
         work(environment.get_or_insert_with(|| {
             let recorded =
                 (!self.attended()).then(|| std::fs::read(self.environment_file()).ok()).flatten();

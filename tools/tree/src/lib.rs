@@ -82,7 +82,7 @@ pub use job::{JOB_COMMAND, Job, JobAnswer, JobState};
 pub use lock::Lock;
 pub use output::{Answer, Message, Output};
 pub use page::{Block, Line, Page, Tone};
-pub use parallel::parallel;
+pub use parallel::{locked, parallel};
 pub use params::{Param, Params, ValueType, usage_error};
 pub use period::Period;
 pub use process::{Exit, Listener, Program};

@@ -1,12 +1,18 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
 /// With no result for this long, the work in hand is taken to be stuck on something.
 const STALL: Duration = Duration::from_millis(750);
 const MOST_THREADS: usize = 64;
+
+/// A panic fails its own call alone, so a lock that it held is as good as any.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// Maps `work` over `inputs`, `width` at a time, keeping their order.
 ///

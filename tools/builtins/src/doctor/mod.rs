@@ -67,7 +67,10 @@ pub(crate) fn system() -> System<()> {
 }
 
 /// Runs the checks that are `wanted`, all at once.
-fn examine<'a>(cx: &Context<'a>, wanted: impl Fn(&str) -> bool) -> Vec<(&'a Checkup, Vec<Finding>)> {
+fn examine<'a>(
+    cx: &Context<'a>,
+    wanted: impl Fn(&str) -> bool,
+) -> Vec<(&'a Checkup, Vec<Finding>)> {
     let mut checkups = cx.checkups();
     checkups.retain(|(checkup, _)| wanted(checkup.id));
     let run = |&(checkup, context): &(&'a Checkup, Context<'_>)| match checkup.run(context) {

@@ -20,7 +20,8 @@ pub(super) fn config(cx: &Cx) -> Result<Vec<Finding>> {
 pub(super) fn store(cx: &Cx) -> Result<Vec<Finding>> {
     let (file, folder) = (cx.store().path(), cx.dirs().state(""));
     // This reads the whole file.
-    let mut findings = Vec::from_iter(cx.asked().then(|| cx.store().verify().err()).flatten().map(of_error));
+    let mut findings =
+        Vec::from_iter(cx.asked().then(|| cx.store().verify().err()).flatten().map(of_error));
     if let Some(closed) = [file, &folder].into_iter().find(|path| !files::is_writable(path)) {
         let hint = "make it yours again, and writable; running under sudo can cause this";
         findings.push(Finding::fault(

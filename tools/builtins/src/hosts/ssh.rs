@@ -48,17 +48,8 @@ impl<'a> Ssh<'a> {
         let tool = self.cx.tool();
         let mut version = tool.version.split('.');
         let script = FIND_AND_RUN.split_whitespace().collect::<Vec<_>>().join(" ");
-        let plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let start = [
-            "exec",
-            "env",
-            if plain { "NO_COLOR=1" } else { "NO_COLOR=" },
-            "sh",
-            "-c",
-            &script,
-            "sh",
-            tool.name,
-        ];
+        let plain = format!("NO_COLOR={}", std::env::var("NO_COLOR").unwrap_or_default());
+        let start = ["exec", "env", &plain, "sh", "-c", &script, "sh", tool.name];
         let wanted = [
             version.next().unwrap_or("0"),
             version.next().unwrap_or("0"),

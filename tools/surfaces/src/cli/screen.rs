@@ -1,9 +1,11 @@
 //! The terminal's side of a running call.
 
 use std::io::{IsTerminal, Write, stderr, stdin};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
-use dot_tree::{Call, Event, Frontend, Line, Offer, Origin, Page, Person, Pick, Result, Tone};
+use dot_tree::{
+    Call, Event, Frontend, Line, Offer, Origin, Page, Person, Pick, Result, Tone, locked,
+};
 
 use super::paint::{Painter, is_dumb};
 use super::picker;
@@ -41,9 +43,7 @@ impl Screen {
     }
 
     fn sections(&self) -> Option<MutexGuard<'_, Sections>> {
-        self.sections
-            .as_ref()
-            .map(|sections| sections.lock().unwrap_or_else(PoisonError::into_inner))
+        self.sections.as_ref().map(locked)
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, TcpStream};
 use std::sync::Mutex;
 
-use dot_tree::{Call, Code, Error, OrFail, Origin, Result, Tool};
+use dot_tree::{Call, Code, Error, OrFail, Origin, Result, Tool, locked};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 
 use super::Reply;
 use super::port::key_file;
-use crate::locked;
 
 #[derive(clap::Args)]
 pub(crate) struct Connect {

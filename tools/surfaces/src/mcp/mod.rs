@@ -3,6 +3,7 @@
 mod bound;
 mod resources;
 mod server;
+mod shared;
 mod tools;
 
 use dot_tree::{Access, Error, Leaf, OrFail, Result, Tool};

@@ -4,12 +4,12 @@ use std::collections::{HashSet, VecDeque};
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
-use dot_tree::{Call, Document, Leaf, Origin, Result, Tool};
+use dot_tree::{Call, Document, Leaf, Origin, Result, Tool, locked};
 use rmcp::model::{Resource, ResourceContents};
 use tokio::sync::broadcast;
 
 use super::Options;
-use crate::{follow, locked};
+use crate::follow;
 
 const JSON: &str = "application/json";
 const MARKDOWN: &str = "text/markdown";

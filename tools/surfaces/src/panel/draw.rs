@@ -73,9 +73,6 @@ pub(super) fn frame(state: &State) -> Frame {
         bottom,
         view.buttons(state.selected).map(|node| (Some(node), padded(node, " ", "  "))),
     );
-    if state.monochrome {
-        frame.buffer.set_style(screen, Style::new().fg(ratatui::style::Color::Reset));
-    }
     frame
 }
 

@@ -95,7 +95,7 @@ fn run(mut state: State, inbox: &Inbox, mut terminal: Option<Terminal>) -> Resul
                 Message::Lend(loan) => {
                     terminal.iter_mut().try_for_each(|terminal| terminal.lend(&loan))?
                 }
-                Message::Signal(SIGWINCH) if terminal.is_some() => state.resize(Terminal::size()?),
+                Message::Signal(SIGWINCH) if terminal.is_some() => state.size = Terminal::size()?,
                 Message::Signal(SIGINT) if state.is_working() => {
                     state.act(Intent::Stop, &Origin::Person)
                 }

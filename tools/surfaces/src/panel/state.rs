@@ -24,7 +24,6 @@ pub(super) struct State {
     mailbox: Mailbox,
     pub(super) size: Size,
     pub(super) port: Option<u16>,
-    pub(super) monochrome: bool,
     pub(super) tab: Tab,
     /// `None` until it has been read.
     pub(super) status: Option<Result<Document>>,
@@ -61,7 +60,6 @@ impl State {
             mailbox,
             size,
             port,
-            monochrome: std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()),
             tab: Tab::Status,
             status: None,
             decisions: Ok(Vec::new()),
@@ -105,10 +103,6 @@ impl State {
         if let Some(work) = &mut self.work {
             work.hear(news);
         }
-    }
-
-    pub(super) fn resize(&mut self, size: Size) {
-        self.size = size;
     }
 
     /// Does what a control is for. Whatever it runs has `origin`.

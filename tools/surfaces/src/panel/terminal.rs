@@ -19,12 +19,15 @@ use ratatui::crossterm::{execute, queue};
 use ratatui::layout::Size;
 use ratatui::style::{Color, Modifier};
 
+use crate::cli::paint::{Painter, is_dumb};
+
 /// Clicks and the wheel. crossterm's own request adds every movement, each of which would wake us.
 const REPORT_CLICKS: &str = "\x1b[?1000h\x1b[?1006h";
 
 pub(super) struct Terminal {
     /// What is on the screen.
     shown: Buffer,
+    has_colour: bool,
 }
 
 /// A running call's wish to have the terminal to itself, as for sudo.
@@ -37,11 +40,12 @@ pub(super) struct Loan {
 
 impl Terminal {
     pub(super) fn open() -> Result<Self> {
-        if !stdin().is_terminal() || !stdout().is_terminal() || crate::cli::paint::is_dumb() {
+        if !stdin().is_terminal() || !stdout().is_terminal() || is_dumb() {
             return Err(Error::new(Code::NeedsYou, "the panel needs a terminal")
                 .hint("`ui open` starts one without, for a script to drive"));
         }
-        let mut terminal = Terminal { shown: Buffer::default() };
+        let mut terminal =
+            Terminal { shown: Buffer::default(), has_colour: Painter::stdout().colour };
         terminal.take().map(|()| terminal)
     }
 
@@ -82,7 +86,7 @@ impl Terminal {
         for run in self.shown.diff(frame).chunk_by(goes_on) {
             let ((x, y, first), text) =
                 (run[0], run.iter().map(|(.., cell)| cell.symbol()).collect::<String>());
-            queue!(bytes, MoveTo(x, y), Print(text.style(style(first))))?;
+            queue!(bytes, MoveTo(x, y), Print(text.style(style(first, self.has_colour))))?;
         }
         self.shown.clone_from(frame);
         stdout().write_all(&bytes).and_then(|()| stdout().flush())
@@ -117,7 +121,7 @@ fn give_back() {
     );
 }
 
-fn style(cell: &Cell) -> Style {
+fn style(cell: &Cell, has_colour: bool) -> Style {
     let colours = [
         (Color::Red, AnsiColors::Red),
         (Color::Green, AnsiColors::Green),
@@ -126,7 +130,7 @@ fn style(cell: &Cell) -> Style {
     ];
     let plain = colours
         .iter()
-        .find(|(colour, _)| *colour == cell.fg)
+        .find(|(colour, _)| has_colour && *colour == cell.fg)
         .map_or(Style::new(), |(_, colour)| Style::new().color(*colour));
     let effects = [
         (Modifier::BOLD, Effect::Bold),

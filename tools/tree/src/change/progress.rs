@@ -10,7 +10,7 @@ use dot_status::text::{printable, redact, shorten};
 use serde::Serialize;
 
 use crate::store::Run;
-use crate::{Context, Dirs, Event, Result, StepReport};
+use crate::{Context, Dirs, Event, Result, StepReport, locked};
 
 const LAST_LINES: usize = 8;
 const LONGEST_LINE: usize = 1000;
@@ -120,7 +120,7 @@ impl<'a, U> Progress<'a, U> {
     }
 
     pub(super) fn account(&self) -> MutexGuard<'_, Account> {
-        self.account.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.account)
     }
 
     fn open_log(&self) -> Option<(PathBuf, File)> {

@@ -7,7 +7,7 @@ use crate::{Context, Error, Lock, OrFail, Result, files};
 
 impl Context<'_> {
     /// Changes the config file, keeping its comments, line ends, mode and any link to it.
-    pub fn edit_config(&self, edit: impl FnOnce(&mut DocumentMut)) -> Result<()> {
+    fn edit_config(&self, edit: impl FnOnce(&mut DocumentMut)) -> Result<()> {
         let (file, _alone) = (
             &self.dirs().config_file,
             Lock::wait_for(&self.dirs().state("locks/config"), self.cancel())?,
@@ -31,7 +31,7 @@ impl Context<'_> {
         files::replace(file, &format!("{}{after}", &before[..before.len() - body.len()]), false)
     }
 
-    /// As [`Context::edit_config`], for one of this system's settings, where it is in force: under this
+    /// Changes one of this system's settings, keeping the file's comments and mode, where it is in force: under this
     /// machine's `[hosts]` entry if that has it. An absent setting is `Item::None`.
     pub fn edit_setting(&self, key: &str, edit: impl FnOnce(&mut Item)) -> Result<()> {
         let system = self.system.name;

@@ -174,7 +174,7 @@ impl<'a> Context<'a> {
     }
 
     /// Makes what is known of a group stale, and what is being found out about it void.
-    pub fn mark_changed(&self, group: &str) {
+    pub(crate) fn mark_changed(&self, group: &str) {
         if self.system.monitor.as_ref().is_some_and(|monitor| monitor.is_cached()) {
             // Without a status folder there is no cache to go stale.
             let marker = std::fs::File::create(self.change_marker(group));

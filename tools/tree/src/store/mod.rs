@@ -5,7 +5,7 @@ mod run;
 
 use std::cmp::Ordering;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Params, Row, TransactionBehavior};
@@ -14,7 +14,7 @@ pub(crate) use history::UndoRow;
 pub use history::{Filter, RunRecord, RunState};
 pub(crate) use run::Run;
 
-use crate::{Code, Dirs, Error, Result};
+use crate::{Code, Dirs, Error, Result, locked};
 
 const START_AFRESH: &str = "restore it from a backup, or move it aside to start a new history";
 const BUSY_WAIT: Duration = Duration::from_secs(20);
@@ -101,7 +101,7 @@ impl Store {
         behavior: TransactionBehavior,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut connection = locked(&self.connection);
         let attempt = || {
             let db = match &mut *connection {
                 Some(db) => db,

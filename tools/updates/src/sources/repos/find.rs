@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Error, Result};
+use dot_tree::{Dirs, Error, Result};
 
 use super::repo::Repo;
 use crate::Cx;
@@ -24,9 +24,7 @@ pub(crate) fn check_pattern(pattern: &str) -> Result<()> {
 /// The pattern as a plain path, and as a glob in which the home folder is only text.
 fn expand(pattern: &str, home: &Path) -> Result<(PathBuf, String)> {
     let pattern = pattern.trim();
-    let inside = ["~", "$HOME", "${HOME}"]
-        .into_iter()
-        .find_map(|home| Path::new(pattern).strip_prefix(home).ok());
+    let inside = Dirs::after_home(pattern);
     if inside.is_none() && pattern.starts_with(['~', '$']) {
         return Err(Error::failed(format!("`{pattern}`: only `~` and `$HOME` are expanded")));
     }
