@@ -35,7 +35,10 @@ fn makes_real_folders_and_relative_links_and_takes_them_back() {
     assert_eq!(world.dot("links apply").stdout, "✓ Everything is linked.\n");
     let linked = world.snapshot();
 
-    world.dot("undo --yes").exits(0);
+    assert_has(
+        world.dot("undo --yes").exits(0).stdout,
+        &["Taking back run 1: `dot links apply`, just now, by script"],
+    );
     assert_eq!(world.snapshot(), before);
     world.dot("undo --yes").exits(0);
     world.dot("links remove --yes").exits(0);

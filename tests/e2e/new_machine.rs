@@ -49,6 +49,7 @@ fn one_command_clones_links_and_installs() {
     );
     assert_eq!(world.dot("links status --json").json()["count"], 0);
     assert_eq!(world.check("npm")["pending"], json!(["demo 1.0.0 → 1.1.0"]));
+    assert_eq!(ran.step("links.apply")["notes"], json!(["`dot undo 3` takes this back"]));
     assert_eq!(world.sh("git -C src/dots status --short"), "");
     assert_eq!(world.dot("setup --from ../origin --json").exits(0).json()["changed"], false);
 }

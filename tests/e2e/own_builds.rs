@@ -111,3 +111,15 @@ fn gem_offers_a_prereleases_release_and_fails_with_one_source_dead() {
     world.sh("echo \"- $(cat $WORLD/gem/url)/gone/\" >>.gemrc");
     assert_eq!(world.check("gem")["state"], "failed");
 }
+
+#[test_with::executable(dnf, rpmbuild, createrepo_c, unshare)]
+#[test]
+fn dnf_installs_what_it_can_of_what_is_wanted() {
+    let world = World::with("dnf");
+    world.fixture("dnf offer").config("updates.packages.dnf = ['no-such', 'extra']");
+    let step = world.dot("up --missing --json").exits(1).step("dnf");
+    assert_eq!(
+        (&step["items"][0]["name"], &step["left"][0]["name"]),
+        (&json!("extra"), &json!("no-such"))
+    );
+}

@@ -222,7 +222,7 @@ fn waits_run_out_with_the_output_so_far_and_notice_a_closed_tab() {
     let tabs = Tabs::of("bash");
     let ran = tabs.call(
         "run",
-        json!({"tab": "work", "text": "while :; do echo tick; sleep 0.05; done", "timeout": 1}),
+        json!({"tab": "work", "text": "bash -c 'trap exit INT; while :; do echo tick; sleep 0.05; done'", "timeout": 1}),
     );
     assert_has(&ran, &["timeout", r"tick\ntick"]);
     assert_eq!(

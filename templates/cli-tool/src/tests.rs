@@ -15,7 +15,7 @@ fn a_chore_is_due_until_it_is_done_and_again_after_an_undo()
     call(Call::new("chores.add").with("name", "note").with("script", "echo ran >>note"))?;
     for (command, due) in [("chores.status", 1), ("chores.do", 0), ("chores.do", 0), ("undo", 1)] {
         call(Call::new(command))?;
-        assert_eq!(call(Call::new("status"))?["count"], due, "after {command}");
+        assert_eq!(call(Call::new("chores.status"))?["count"], due, "after {command}");
     }
     assert_eq!(std::fs::read_to_string(home.path().join("note"))?, "ran\n");
     Ok(())

@@ -19,6 +19,10 @@ impl Frontend for () {}
 /// Something that has just happened in a call.
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
+    /// What the call has turned out to be about.
+    Subject {
+        line: &'a str,
+    },
     CheckStarted {
         title: &'a str,
     },

@@ -127,17 +127,24 @@ fn edit(cx: &Cx, items: &[String], change: impl FnOnce(&mut Array)) -> Result<()
 
 /// What has just been put back would be updated again by the next run.
 pub(crate) fn offer_after_undo(cx: &Context<'_>, report: &mut Report) -> Result<()> {
-    let holdable: Vec<_> = sources::all(&Config::default())
-        .map(|source| source.about())
-        .filter(|about| about.holds_itself.is_none())
-        .map(|about| about.id)
-        .collect();
-    let steps = report.steps.iter().filter(|step| holdable.iter().any(|id| *id == step.id));
-    let ids: Vec<&str> = steps
-        .flat_map(|step| &step.items)
-        .filter(|item| item.kind == Some(Kind::Downgrade))
-        .map(|item| item.id.as_str())
-        .collect();
+    let (mut ids, mut notes) = (Vec::new(), Vec::new());
+    for about in sources::all(&Config::default()).map(|source| source.about()) {
+        let items =
+            report.steps.iter().filter(|step| step.id == about.id).flat_map(|step| &step.items);
+        let back: Vec<_> = items.filter(|item| item.kind == Some(Kind::Downgrade)).collect();
+        match about.holds_itself {
+            None => ids.extend(back.iter().map(|item| item.id.clone())),
+            Some(how) if !back.is_empty() => {
+                let names: Vec<&str> = back.iter().map(|item| item.name.as_str()).collect();
+                notes.push(format!(
+                    "The next update would bring it back. To hold it, {}.",
+                    how.trim_end_matches(" instead").replace("NAME", &names.join(" "))
+                ));
+            }
+            Some(_) => {}
+        }
+    }
+    report.notes.extend(notes);
     if ids.is_empty() {
         return Ok(());
     }

@@ -1,5 +1,5 @@
 use dot_tree::{
-    Access, Change, Checkup, Code, Command, Error, Finding, Progress, Result, Step, Task,
+    Access, Change, Checkup, Code, Command, Error, Finding, Item, Progress, Result, Step, Task,
 };
 
 use super::{examine, item};
@@ -72,7 +72,12 @@ impl Change<()> for Fix {
             .tasks
             .iter()
             .filter(|task| left.iter().all(|finding| finding.message != task.work.message));
-        progress.changed(fixed.map(|task| task.item.clone()));
+        progress.changed(
+            fixed.map(|task| Item {
+                name: format!("fixed: {}", task.item.name),
+                ..task.item.clone()
+            }),
+        );
         // A fix that is for people only waits for one.
         results.into_iter().collect::<Result<()>>().map_err(|error| match error.code {
             Code::Refused => Error { code: Code::NeedsYou, ..error },

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use dot_tree::text::shorten;
 use dot_tree::{
     Access, Answer, Call, Code, Command, Consent, Error, Origin, Output, Page, Report, Result,
     StepState,
@@ -49,11 +50,11 @@ fn open_ids(cx: &Cx) -> Result<Vec<String>> {
 pub(super) fn approve_command() -> Command<()> {
     let preview = |cx: &Cx, Approve { id }: &Approve| {
         let decision = decision::open(cx, (*id).into())?;
-        Ok(format!(
-            "Run `{}` ({})",
-            decision.line,
-            decision.plan_in_brief().collect::<Vec<_>>().join("; ")
-        ))
+        let (reason, plan) = (
+            shorten(&decision.reason, 200),
+            decision.plan_in_brief().collect::<Vec<_>>().join("; "),
+        );
+        Ok(format!("Asked by {}: {reason:?}. Run `{}` ({plan})", decision.origin, decision.line))
     };
     let run = |cx: &Cx, Approve { id }| {
         approve(cx, decision::open(cx, id.into())?, cx.call().origin.clone())

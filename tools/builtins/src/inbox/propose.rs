@@ -42,8 +42,12 @@ pub(super) fn command() -> Command<()> {
 
 impl Propose {
     fn call(&self, cx: &Cx) -> Result<Call> {
-        let (leaf, text) =
-            (cx.tool().command(&self.command)?, self.params.as_deref().unwrap_or("{}"));
+        // An agent knows it by its tool's name.
+        let by_name = cx.tool().commands().iter().find(|leaf| leaf.tool_name() == self.command);
+        let (leaf, text) = (
+            by_name.map_or_else(|| cx.tool().command(&self.command), Ok)?,
+            self.params.as_deref().unwrap_or("{}"),
+        );
         let params = serde_json::from_str(text).map_err(|cause| {
             Error::usage(format!("the parameters are not a JSON object: {cause}"))
         })?;
@@ -86,9 +90,10 @@ fn propose(cx: &Cx, args: Propose) -> Result<One> {
         .into_iter()
         .filter(|decision| decision.state == State::Open)
         .collect();
-    let id = match open.iter().find(|known| {
-        (&known.command, &known.params, &known.plan) == (&call.command, &call.params, &plan)
-    }) {
+    let id = match open
+        .iter()
+        .find(|known| known.line == cx.tool().command_line(&call) && known.plan == plan)
+    {
         Some(same) => same.id,
         None if open.len() >= MOST_OPEN => {
             return Err(Error::new(Code::Busy, "100 decisions are already waiting")

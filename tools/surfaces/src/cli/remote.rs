@@ -75,9 +75,12 @@ fn survey(tool: &Tool, parsed: &Parsed, json: bool) -> Result<Left> {
         ("status" | "refresh", _) if has_status => {
             super::perform(tool, call.with("deep", name == "refresh"), json, false)
         }
-        _ => Err(Error::usage(
-            "`--host all` only shows, refreshes or watches a status that counts what needs you",
-        )
-        .hint("name one machine, or use the Ansible role for many")),
+        _ => {
+            Err(Error::usage(format!("`--host all` cannot run `{}`", parsed.id.replace('.', " ")))
+                .hint(format!(
+                    "name one machine; `{} status --host all` shows them all",
+                    tool.name
+                )))
+        }
     }
 }

@@ -46,6 +46,11 @@ impl Sections {
 
     pub(super) fn show(&mut self, event: Event<'_>) {
         match event {
+            Event::Subject { line } => drop(writeln!(
+                stdout(),
+                "{}",
+                self.painter.line(&Line::default().prose(Tone::Plain, line))
+            )),
             Event::CheckStarted { title } => {
                 let spinner =
                     self.spinner(&Line::new(Tone::Faint, "Checking").then(Tone::Plain, title));

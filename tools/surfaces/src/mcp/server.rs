@@ -70,7 +70,9 @@ impl Frontend for Relay {
         let line = match event {
             Event::CheckEnded { title } => format!("Checked {title}"),
             Event::StepStarted { number, total, title } => format!("[{number}/{total}] {title}"),
-            Event::StepLine { line, .. } | Event::Waiting { line } => line.to_owned(),
+            Event::StepLine { line, .. } | Event::Subject { line } | Event::Waiting { line } => {
+                line.to_owned()
+            }
             Event::CheckStarted { .. } | Event::StepEnded { .. } => return,
         };
         // Progress that a client cannot keep up with is dropped.

@@ -50,6 +50,7 @@ impl Frontend for Relay {
         self.tell(match event {
             Event::CheckStarted { title } => News::Doing(format!("checking {title}")),
             Event::CheckEnded { title } => News::Doing(format!("checked {title}")),
+            Event::Subject { line } => News::Began(Line::default().prose(Tone::Plain, line)),
             Event::Waiting { line } => News::Doing(line.to_owned()),
             Event::StepStarted { number, total, title } => {
                 News::StepStarted(number, sections::heading(number, total, title))

@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use dot_tree::text::counted;
 use dot_tree::{Access, Code, Document, Error, Line, Origin, Result, Tone, Tool};
 use jiff::Timestamp;
 use ratatui::crossterm::event::KeyCode;
@@ -279,7 +278,7 @@ impl State {
             (_, Some(run)) => match agents.count() {
                 1 => screens::heading(run, self.now()),
                 count => screens::heading(run, self.now())
-                    .then(Tone::Faint, format!("· {} lately", counted(count, "run", "runs"))),
+                    .then(Tone::Faint, format!("· {count} runs by agents in 10 minutes")),
             },
             _ => Line::default(),
         }

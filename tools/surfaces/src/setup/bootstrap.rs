@@ -1,6 +1,6 @@
 //! `setup --from URL`: the steps that systems bring for a new machine, one after the other.
 
-use dot_tree::{Bootstrap, Code, Error, Progress, Result, Scope, Step};
+use dot_tree::{Bootstrap, Error, Progress, Result, Scope, Step};
 
 use crate::Cx;
 
@@ -15,25 +15,30 @@ pub(super) fn plan<W>(cx: &Cx, url: &str) -> Result<Vec<Step<W>>> {
         attended: true,
         // There is nothing to pick, and only without the repo has the run failed.
         named: bootstrap.stage == 0,
+        vital: bootstrap.stage == 0,
         ..Step::new((bootstrap.call)(url).command, bootstrap.title, Vec::new())
     };
     let mut steps: Vec<Step<W>> = all(cx).map(step).collect();
     steps.sort_by_key(|step| step.stage);
     if steps.is_empty() {
-        Err(Error::usage(format!("{} takes nothing from a repo", cx.tool().name)))
+        Err(Error::usage(format!("{} takes nothing from a repo", cx.tool().name))
+            .hint("leave `--from` out"))
     } else {
         Ok(steps)
     }
 }
 
 pub(super) fn apply<U>(cx: &Cx, url: &str, id: &str, progress: &Progress<U>) -> Result<()> {
-    for call in all(cx).map(|bootstrap| (bootstrap.call)(url)).filter(|call| call.command == id) {
-        let (changed, ending) = progress.forward(call);
-        progress.changed(changed);
-        ending.map_err(|error| match error.code {
-            Code::Disabled => Error::new(Code::Interrupted, "not run, as an earlier step failed"),
-            _ => error,
-        })?;
+    let Some(bootstrap) = all(cx).find(|bootstrap| (bootstrap.call)(url).command == id) else {
+        return Ok(());
+    };
+    let (changed, ending) = progress.forward((bootstrap.call)(url));
+    progress.changed(changed);
+    if all(cx).all(|other| other.stage <= bootstrap.stage) {
+        progress.note(&format!(
+            "next, `{} setup` adds completions, a timer, your bar and your agents",
+            cx.tool().name
+        ));
     }
-    Ok(())
+    ending
 }

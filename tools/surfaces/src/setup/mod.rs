@@ -26,19 +26,11 @@ const CONFIG: &str = "config";
 
 const PARTS: [Part; 6] = [
     Part { id: CONFIG, title: "a first config", pieces: first_config },
-    Part {
-        id: "environment",
-        title: "this shell's PATH, for unattended runs",
-        pieces: environment,
-    },
+    Part { id: "environment", title: "PATH for unattended runs", pieces: environment },
     Part { id: "completions", title: "shell completions", pieces: shell::completions },
     Part { id: "man", title: "man pages", pieces: shell::man_pages },
     Part { id: timers::CHECKS, title: "a timer for checks", pieces: timers::checks },
-    Part {
-        id: timers::UNATTENDED,
-        title: "a timer for unattended changes",
-        pieces: timers::unattended,
-    },
+    Part { id: timers::UNATTENDED, title: "a timer for a nightly run", pieces: timers::unattended },
 ];
 const BARS: [Part; 5] = [
     Part { id: "waybar", title: "waybar", pieces: bars::waybar },

@@ -41,6 +41,13 @@ impl<U> Progress<'_, U> {
             };
         let steps =
             answer.downcast::<Report>().map(|report| report.steps.as_slice()).unwrap_or_default();
+        let undoable = answer
+            .downcast::<Report>()
+            .and_then(|report| report.run)
+            .filter(|_| steps.iter().flat_map(|step| &step.items).any(|item| item.undoable));
+        undoable.iter().for_each(|run| {
+            self.note(&format!("`{} undo {run}` takes this back", context.tool().name))
+        });
         steps.iter().flat_map(|step| &step.notes).for_each(|note| self.note(note));
         let waiting = steps.iter().find(|step| step.state == StepState::NeedsYou);
         waiting.iter().for_each(|step| self.account().waiting = Some((*step).clone()));
@@ -49,7 +56,18 @@ impl<U> Progress<'_, U> {
             ..Error::new(Code::NeedsYou, step.message.as_deref().unwrap_or_default())
         });
         let changed = steps.iter().flat_map(|step| &step.items).map(ReportItem::item);
-        (changed.collect(), answer.error().or(waiting).map_or(Ok(()), Err))
+        // This step has a retry and a log of its own.
+        let failed = answer.error().map(|error| {
+            match steps.iter().find(|step| step.state == StepState::Failed) {
+                Some(step) => Error {
+                    message: step.message.clone().unwrap_or_default(),
+                    hint: step.hint.clone(),
+                    ..error
+                },
+                None => error,
+            }
+        });
+        (changed.collect(), failed.or(waiting).map_or(Ok(()), Err))
     }
 }
 

@@ -6,7 +6,7 @@ use dot_status::text::counted;
 
 use super::{Change, Scope, Step};
 use crate::door::Pass;
-use crate::{Code, Context, Cx, Error, Item, Offer, Pick, Result};
+use crate::{Code, Context, Cx, Error, Item, Kind, Offer, Pick, Result};
 
 /// One pick for each step. `before_asking` is called if the person is about to be asked.
 pub(super) fn ask<W>(
@@ -76,6 +76,7 @@ pub(super) fn ask<W>(
 /// An item as a line of a plan, which can be shown now and compared later.
 pub fn plan_line(item: &Item) -> String {
     Item { name: item.id.clone(), ..item.clone() }.label()
+        + if item.kind == Kind::Removal { " (removed)" } else { "" }
 }
 
 /// The line of a plan for a step that runs without a check.

@@ -17,6 +17,7 @@ pub(super) fn run<C: Settings, A: Change<C>>(
     let run = Run::begin(**cx)?;
     let (mut reports, mut ran, mut named_undone) = (Vec::<StepReport>::new(), Vec::new(), false);
 
+    let mut halted = false;
     while let Some(stage) = choices.first().map(|choice| choice.step.stage) {
         let mut now: Vec<_> = choices.extract_if(.., |choice| choice.step.stage == stage).collect();
         if reports.iter().any(StepReport::may_have_changed) {
@@ -35,7 +36,7 @@ pub(super) fn run<C: Settings, A: Change<C>>(
         for batch in steps.chunk_by(|a, b| !a.attended && !b.attended) {
             let numbered: Vec<(usize, &Step<_>)> =
                 (reports.len() + 1..).zip(batch.iter().copied()).collect();
-            let started = !cx.cancel().is_set();
+            let started = !cx.cancel().is_set() && !halted;
             for &(number, step) in numbered.iter().filter(|_| started) {
                 cx.session.frontend.event(Event::StepStarted { number, total, title: &step.title });
                 ran.extend(step.has_work().then(|| step.id.clone()));
@@ -48,6 +49,10 @@ pub(super) fn run<C: Settings, A: Change<C>>(
                 .iter()
                 .zip(&ended)
                 .any(|(step, report)| step.named && report.state != StepState::Done);
+            halted |= batch
+                .iter()
+                .zip(&ended)
+                .any(|(step, report)| step.vital && report.state == StepState::Failed);
             reports.extend(ended);
         }
     }

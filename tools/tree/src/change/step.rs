@@ -19,6 +19,8 @@ pub struct Step<W> {
     pub volatile: bool,
     /// The caller asked for it by name: there is no picker, and leaving it undone is a failure.
     pub named: bool,
+    /// If it fails, no later stage runs.
+    pub vital: bool,
     pub scope: Scope,
     pub tasks: Vec<Task<W>>,
     /// Items that only the person can deal with; `problem` says why.
@@ -74,6 +76,7 @@ impl<W> Step<W> {
             divisible: true,
             volatile: false,
             named: false,
+            vital: false,
             scope: Scope::All,
             tasks,
             blocked: Vec::new(),

@@ -8,7 +8,10 @@ use serde::Deserialize;
 use super::{Change, Progress, Report, ReportItem, Step};
 use crate::door::{Pass, gate};
 use crate::store::{Filter, RunRecord, UndoRow};
-use crate::{Access, Code, CommandKind, Context, Cx, Error, Item, Leaf, Origin, Result, Settings};
+use crate::{
+    Access, Code, CommandKind, Context, Cx, Error, Event, Item, Leaf, Line, Origin, Result,
+    Settings,
+};
 
 /// How far back a bare `undo` looks.
 const RUNS_SEARCHED: u32 = 200;
@@ -69,6 +72,11 @@ fn undo(context: Context<'_>, number: Option<u32>) -> Result<Report> {
             "run {} (`{}`) changed nothing that can be taken back",
             run.id, run.line
         ))
+        .hint(format!(
+            "`{} history --run {}` shows what it did",
+            context.tool().name,
+            run.id
+        ))
     })?;
     // Taking a run back needs all that making it did.
     if leaf.people_only && context.call().origin.is_agent() {
@@ -79,6 +87,14 @@ fn undo(context: Context<'_>, number: Option<u32>) -> Result<Report> {
     }
     let pass =
         gate(context, leaf.access.max(Access::Ask)).map_err(|refusal| context.refuse(refusal))?;
+    let line = format!(
+        "Taking back run {}: `{}`, {}, by {}",
+        run.id,
+        run.line,
+        Line::ago(run.started_at),
+        run.origin
+    );
+    context.session.frontend.event(Event::Subject { line: &line });
     undoer(Context { changer: Some(leaf), ..context.of_command(leaf) }, &run, pass)
 }
 

@@ -44,7 +44,7 @@ fn show_group(page: &mut Page, group: &Group, wording: Wording) {
     // An item that failed by itself says why on its own row.
     let error = group.error.as_ref().filter(|_| !group.fresh || group.items.is_empty());
     if let Some(checked) = group.checked_at.filter(|_| error.is_some()) {
-        heading = heading.then(Tone::Faint, format!("(last checked {})", Line::ago(checked)));
+        heading = heading.then(Tone::Faint, format!("(last good check {})", Line::ago(checked)));
     }
     page.line(heading);
     page.indented(|page| {
