@@ -104,7 +104,9 @@ fn an_agent_asks_for_a_reboot_and_the_person_agrees() {
         .dot("inbox propose --agent --command power.reboot --reason 'A new kernel' --json")
         .exits(0);
     let terminal = world.terminal(80);
-    terminal.run("dot inbox approve 1").shows("Run `dot power reboot` (Reboot this machine)?");
+    terminal
+        .run("dot inbox approve 1")
+        .shows("\"A new kernel\". Run `dot power reboot` (Reboot this\n  machine)?\n? Go ahead?");
     assert!(!world.read("bus/logind").contains(" Reboot "));
     terminal.enter("y").ends_with(0);
     assert!(world.read("bus/logind").contains(" Reboot "));

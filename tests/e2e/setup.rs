@@ -69,7 +69,7 @@ fn one_picker_has_it_all_with_unattended_updates_unticked() {
     let terminal = world.terminal(80);
     assert_has(
         terminal.run("dot setup").shows("esc quits"),
-        &["[x] a timer for checks", "[ ] a timer for unattended", "[x] OpenCode "],
+        &["[x] a timer for checks", "[ ] a timer for a nightly", "[x] OpenCode "],
     );
     terminal.press("Enter").ends_with(0);
     terminal.enter("dot setup").shows("Everything is set up");

@@ -4,7 +4,7 @@ use std::io::{Write, stderr};
 
 use console::{Term, measure_text_width, truncate_str};
 use dot_tree::text::{counted, printable};
-use dot_tree::{Error, Item, Line, Offer, Pick, Result, Tone};
+use dot_tree::{Error, Item, Line, Offer, Page, Pick, Result, Tone};
 use inquire::ui::{Color, RenderConfig, StyleSheet, Styled};
 use inquire::{Confirm, InquireError, MultiSelect};
 
@@ -74,8 +74,19 @@ pub(super) fn confirm(question: &str) -> Result<bool> {
             .read_line()
             .is_ok_and(|answer| answer.trim().to_lowercase().starts_with('y')));
     }
-    let answer =
-        Confirm::new(&question).with_default(false).with_render_config(look()).prompt_skippable();
+    // The prompt would break a long question in the middle of a word.
+    let painter = Painter::stderr();
+    let fits =
+        painter.width.is_none_or(|width| measure_text_width(&question) + "?  (y/N) ".len() < width);
+    if !fits {
+        let mut page = Page::default();
+        page.line(Line::default().prose(Tone::Plain, &question));
+        let _ = write!(stderr(), "{}", painter.page(&page));
+    }
+    let answer = Confirm::new(if fits { &question } else { "Go ahead?" })
+        .with_default(false)
+        .with_render_config(look())
+        .prompt_skippable();
     Ok(answer.map_err(prompt_error)?.unwrap_or(false))
 }
 

@@ -136,7 +136,8 @@ fn migrate(db: &Connection, tables: &Tables) -> rusqlite::Result<()> {
 }
 
 fn version(db: &Connection, owner: &str) -> rusqlite::Result<usize> {
-    if !db.table_exists(None, "versions")? {
+    // `table_exists` would go by the schema as this connection last saw it.
+    if !db.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'versions'")?.exists(())? {
         return Ok(0);
     }
     let found = db.query_row("SELECT version FROM versions WHERE owner = ?", [owner], |row| {
