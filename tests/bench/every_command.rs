@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use crate::control::pending;
-use crate::race::timed;
+use crate::race::{race, timed};
 use crate::support::World;
 
 const ROUNDS: usize = 9;
@@ -42,7 +42,22 @@ fn calls(world: &World) -> Vec<(String, Value, &'static str)> {
         ("term.wait-for-text", json!({"tab": "work", "text": "40"}), ""),
         ("term.run", json!({"tab": "work", "text": "seq 40"}), ""),
         ("term.focus", json!({"tab": "work"}), ""),
+        ("term.create-tab", json!({"name": "new"}), "dot term close-tab new --yes || :"),
+        ("term.close-tab", json!({"tab": "old"}), "dot term create-tab old"),
+        (
+            "term.rename-tab",
+            json!({"tab": "before", "name": "after"}),
+            "dot term close-tab after --yes || :; dot term create-tab before",
+        ),
+        ("term.open-layout", json!({"names": ["pane"]}), "dot term close-tab pane --yes || :"),
+        ("term.arrange", json!({"tabs": ["work"]}), ""),
+        ("term.send", json!({"tab": "work", "text": ":"}), "dot term key work C-u --yes"),
+        ("term.key", json!({"tab": "work", "keys": ["C-u"]}), ""),
+        ("term.wait-for-quiet", json!({"tab": "work", "quiet": 0.05}), ""),
+        ("term.preset-run", json!({"name": "quick"}), ""),
         ("power.reboot", json!({}), ""),
+        ("power.shutdown", json!({}), ""),
+        ("power.suspend", json!({}), ""),
     ];
     let tools = world.dot("agent tools --json").json()["tools"].take();
     let bare = tools.as_array().unwrap().iter().filter(|tool| {
@@ -71,7 +86,7 @@ fn calls(world: &World) -> Vec<(String, Value, &'static str)> {
 fn machine(times: usize) -> World {
     let world = World::new();
     world
-        .config("[updates]\nrepos = ['~/src/*']\n[services]\nwatch = ['once']\n")
+        .config("[updates]\nrepos = ['~/src/*']\n[services]\nwatch = ['once']\n[term.presets]\nquick = 'true'\n")
         .fixture("bus logind")
         .fixture(
             "systemd unit once.service Type=oneshot ExecStart=/bin/true [Unit] StartLimitBurst=0",
@@ -154,6 +169,22 @@ fn measure(world: &World) -> Vec<(String, [Duration; 3])> {
         (name, times.map(|mut times| *times.select_nth_unstable(ROUNDS / 2).1))
     };
     let rows = calls(world).into_iter().map(row).collect();
+    let for_people = [
+        "setup --check",
+        "agent install codex --check",
+        "agent tools",
+        "commands",
+        "completions zsh",
+        "man pages",
+        "config schema",
+    ];
+    let lines = for_people.map(|words| format!("dot {words} --json"));
+    race(
+        world,
+        "Commands for people only",
+        ROUNDS,
+        &lines.each_ref().map(|line| (line.as_str(), line.as_str(), "{")),
+    );
     world.sh("tmux -S .local/state/dot/term/socket kill-server");
     rows
 }

@@ -116,9 +116,11 @@ pub(crate) fn every_source() {
         "dnf -q --refresh check-update; dnf -q check-update --security; rpm -qa",
         "pnpm outdated -g; pnpm list -g",
         "gem environment; gem outdated",
+        "flatpak --user list; flatpak --user mask; flatpak --user remote-ls --updates",
     ];
-    let same_facts =
-        own_checks.map(|check| more.into_iter().find(|more| more.contains(check)).unwrap_or(check));
+    let same_facts = own_checks.map(|check| {
+        more.into_iter().find(|more| more.split("; ").any(|part| part == check)).unwrap_or(check)
+    });
     for (name, checks) in [("own-checks", own_checks), ("same-facts", same_facts)] {
         world.stub(
             name,

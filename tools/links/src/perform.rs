@@ -34,24 +34,8 @@ pub(crate) fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
             .filter(|task| task.undoable)
             .map(|task| (task.item.id.clone(), task.work.clone())),
     )?;
-    let swaps = || step.tasks.iter().map(|task| &task.work);
-    let inner: Vec<PathBuf> = swaps().flat_map(inner_paths).collect();
-    let kept =
-        |entry: &Entry| if let Entry::File { kept } = entry { Some(kept.clone()) } else { None };
-    let (keeping, taking): (Vec<_>, Vec<_>) = (
-        swaps().filter_map(|swap| kept(&swap.from)).collect(),
-        swaps().filter_map(|swap| kept(&swap.to)).collect(),
-    );
-    let filled = swaps().filter(|swap| swap.to != Entry::Absent).map(|swap| &swap.path);
-    let mut folders = parents(filled.chain(&inner));
-    let missing: Vec<&Path> = folders
-        .iter()
-        .copied()
-        .chain(parents(keeping.iter()))
-        .flat_map(|folder| folder.ancestors().take_while(|above| !above.is_dir()))
-        .collect();
-    folders.extend(missing);
-    ledger::add(cx, folders)?;
+    let swaps: Vec<&Swap> = step.tasks.iter().map(|task| &task.work).collect();
+    note_folders(cx, &swaps)?;
 
     // A swap that builds beside its place needs that name to itself.
     let (plain, built): (Vec<&Task<Swap>>, Vec<_>) = step.tasks.iter().partition(|task| {
@@ -76,14 +60,31 @@ pub(crate) fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
     progress.line(&format!("{} changed", counted(done.len(), "path", "paths")));
     progress.changed(done.into_iter().map(|(task, _)| task.item.clone()));
 
-    let emptied = parents(
-        swaps().filter(|swap| swap.to == Entry::Absent).map(|swap| &swap.path).chain(&taking),
-    );
-    let emptied: BTreeSet<&Path> = emptied.into_iter().flat_map(Path::ancestors).collect();
-    if !emptied.is_empty() {
-        ledger::remove_empty(cx, emptied.into_iter().rev())?;
-    }
+    tidy_folders(cx, &swaps)?;
     Item::failures(&failed).map_or(Ok(()), |why| Err(Error::failed(why)))
+}
+
+/// Puts in the ledger the folders that `swaps` are about to fill or make.
+fn note_folders(cx: &Cx, swaps: &[&Swap]) -> Result<()> {
+    let inner: Vec<PathBuf> = swaps.iter().flat_map(|swap| inner_paths(swap)).collect();
+    let mut folders = parents(
+        swaps.iter().filter(|swap| swap.to != Entry::Absent).map(|swap| &swap.path).chain(&inner),
+    );
+    let needed =
+        folders.iter().copied().chain(parents(swaps.iter().filter_map(|swap| swap.from.kept())));
+    let missing: Vec<&Path> =
+        needed.flat_map(|folder| folder.ancestors().take_while(|above| !above.is_dir())).collect();
+    folders.extend(missing);
+    ledger::add(cx, folders)
+}
+
+/// Removes the folders of ours that `swaps` have emptied.
+fn tidy_folders(cx: &Cx, swaps: &[&Swap]) -> Result<()> {
+    let gone = swaps.iter().filter_map(|swap| {
+        if swap.to == Entry::Absent { Some(&swap.path) } else { swap.to.kept() }
+    });
+    let emptied: BTreeSet<&Path> = parents(gone).into_iter().flat_map(Path::ancestors).collect();
+    if emptied.is_empty() { Ok(()) } else { ledger::remove_empty(cx, emptied.into_iter().rev()) }
 }
 
 fn in_one_folder<'t>(

@@ -52,6 +52,10 @@ impl Entry {
         }
     }
 
+    pub(crate) fn kept(&self) -> Option<&PathBuf> {
+        if let Entry::File { kept } = self { Some(kept) } else { None }
+    }
+
     fn build(&self, at: &Path, for_path: &Path) -> io::Result<()> {
         match self {
             Entry::Absent | Entry::Leftover => Ok(()),
