@@ -39,7 +39,11 @@ fn calls(world: &World) -> Vec<(String, Value, &'static str)> {
         ("services.restart", json!({"unit": "once"}), ""),
         ("services.stop", json!({"unit": "once"}), ""),
         ("term.read", json!({"tab": "work"}), ""),
-        ("term.wait-for-text", json!({"tab": "work", "text": "40"}), ""),
+        (
+            "term.wait-for-text",
+            json!({"tab": "work", "text": "40"}),
+            "dot term key work C-u --yes; dot term run work 'seq 40' --yes",
+        ),
         ("term.run", json!({"tab": "work", "text": "seq 40"}), ""),
         ("term.focus", json!({"tab": "work"}), ""),
         ("term.create-tab", json!({"name": "new"}), "dot term close-tab new --yes || :"),
@@ -49,8 +53,16 @@ fn calls(world: &World) -> Vec<(String, Value, &'static str)> {
             json!({"tab": "before", "name": "after"}),
             "dot term close-tab after --yes || :; dot term create-tab before",
         ),
-        ("term.open-layout", json!({"names": ["pane"]}), "dot term close-tab pane --yes || :"),
-        ("term.arrange", json!({"tabs": ["work"]}), ""),
+        (
+            "term.open-layout",
+            json!({"names": ["left", "right"]}),
+            "for tab in left right; do dot term close-tab $tab --yes || :; done",
+        ),
+        (
+            "term.arrange",
+            json!({"tabs": ["one", "two"]}),
+            "for tab in one two; do dot term close-tab $tab --yes || :; dot term create-tab $tab; done",
+        ),
         ("term.send", json!({"tab": "work", "text": ":"}), "dot term key work C-u --yes"),
         ("term.key", json!({"tab": "work", "keys": ["C-u"]}), ""),
         ("term.wait-for-quiet", json!({"tab": "work", "quiet": 0.05}), ""),
@@ -155,7 +167,8 @@ fn measure(world: &World) -> Vec<(String, [Duration; 3])> {
                         "tools/call",
                         json!({"name": id.replace(['.', '-'], "_"), "arguments": params}),
                     );
-                    assert!(agent.read_line().contains("structuredContent"), "{id}");
+                    let line = agent.read_line();
+                    assert!(line.contains("structuredContent"), "{id}: {line}");
                 }
                 _ => assert!(link.exchange(&request).starts_with(r#"{"id":7,"ok":true"#), "{id}"),
             }));
@@ -191,18 +204,23 @@ fn measure(world: &World) -> Vec<(String, [Duration; 3])> {
 
 fn command_line(world: &World, id: &str, params: &Value) -> Vec<String> {
     let help = world.dot(&format!("{} --help", id.replace('.', " "))).stdout;
-    let word =
-        |(key, value): (&String, &Value)| match value.to_string().trim_matches(['"', '[', ']']) {
-            "true" => format!("--{key}"),
-            value if help.contains(&format!("--{key} <")) && id != "history" => {
-                format!("--{key}={value}")
-            }
-            value => value.to_owned(),
-        };
+    let word = |(key, value): (&String, &Value)| match value.to_string().trim_matches('"') {
+        "true" => format!("--{key}"),
+        value if help.contains(&format!("--{key} <")) && id != "history" => {
+            format!("--{key}={value}")
+        }
+        value => value.to_owned(),
+    };
     let flags = ["--json", "--yes"].into_iter().filter(|flag| help.contains(flag));
     id.split('.')
         .map(str::to_owned)
-        .chain(params.as_object().unwrap().iter().map(word))
+        .chain(params.as_object().unwrap().iter().flat_map(|(key, value)| {
+            value
+                .as_array()
+                .map_or(vec![value], |values| values.iter().collect())
+                .into_iter()
+                .map(move |value| word((key, value)))
+        }))
         .chain(flags.map(str::to_owned))
         .collect()
 }

@@ -28,7 +28,8 @@ const PATTERNS: [&str; 7] =
 /// A Stow directory in which no two packages have the same file. Returns flags for Stow's command line.
 fn generate(world: &World, seed: u64) -> &'static str {
     let (mut random, mut taken) = (Rng::with_seed(seed), std::collections::HashSet::new());
-    world.dotfiles(&[]).allow("stow").allow("find");
+    // Before 2.4, Stow mishandles `dot-` folders.
+    world.dotfiles(&[]).allow("stow-2.4").stub("stow", r#"exec stow-2.4 "$@""#).allow("find");
     for package in ["one", "two", "three"] {
         world.dotfiles(&[&format!("{package}/dot-{package}")]);
         for _ in 0..random.usize(3..25) {
@@ -66,7 +67,7 @@ fn layout(world: &World) -> String {
     world.sh(r"find . \( -name .dotfiles -o -name .cache -o -name .local \) -prune -o -printf '%p %y %l\n' | sort")
 }
 
-#[test_with::executable(stow)]
+#[test_with::executable("stow-2.4")]
 #[test]
 fn links_exactly_what_stow_does_without_folding() {
     for seed in 0..24 {
@@ -84,7 +85,7 @@ fn links_exactly_what_stow_does_without_folding() {
     }
 }
 
-#[test_with::executable(stow)]
+#[test_with::executable("stow-2.4")]
 #[test]
 fn a_home_that_stow_has_folded_needs_nothing_and_can_be_added_to() {
     for seed in 100..124 {
