@@ -159,7 +159,7 @@ impl Apply {
             .copied()
             .filter(|id| !cx.call().force || self.is_choosy() || self.names_in(id).is_some())
             .collect();
-        let groups = if cx.call().force && checked.is_empty() {
+        let groups = if (cx.call().force || self.missing) && checked.is_empty() {
             Vec::new()
         } else {
             cx.check_now(&checked)?

@@ -23,7 +23,7 @@ pub(super) fn document(page: &mut Page, document: &Document, voices: &[Voice]) {
         page.line(Line::new(Tone::Good, "✓").then(Tone::Plain, all_clear.join(", ")));
         page.gap();
     }
-    page.line(verdict(document, voices));
+    verdict(page, document, voices);
 }
 
 impl Voice {
@@ -57,7 +57,7 @@ fn show_group(page: &mut Page, group: &Group, wording: Wording) {
     });
 }
 
-fn verdict(document: &Document, voices: &[Voice]) -> Line {
+fn verdict(page: &mut Page, document: &Document, voices: &[Voice]) {
     let ids = |state| {
         document
             .groups
@@ -80,6 +80,10 @@ fn verdict(document: &Document, voices: &[Voice]) -> Line {
     for voice in voices {
         let count: usize = voice.groups(document).map(Group::count).sum();
         if count > 0 {
+            // A line for each system.
+            if !line.0.is_empty() {
+                page.line(std::mem::take(&mut line));
+            }
             line = line.then(
                 Tone::Strong,
                 format!("{}.", counted(count, voice.wording.one, voice.wording.many)),
@@ -98,11 +102,11 @@ fn verdict(document: &Document, voices: &[Voice]) -> Line {
     if !unchecked.is_empty() {
         line = line.then(Tone::Faint, format!("Unchecked: {unchecked}."));
     }
-    match document.checked_at.map(Line::ago) {
+    page.line(match document.checked_at.map(Line::ago) {
         Some(ago) if document.stale => {
             line.then(Tone::Faint, format!("Checked {ago}; may be stale."))
         }
         Some(ago) => line.then(Tone::Faint, format!("Checked {ago}.")),
         None => line,
-    }
+    });
 }
