@@ -75,6 +75,11 @@ impl Item {
         !self.held && !unknown
     }
 
+    /// `~/.zshrc: a file is in the way`
+    pub fn explained(&self) -> String {
+        format!("{}: {}", self.name, self.reason.as_deref().unwrap_or_default())
+    }
+
     /// The first of `items` that failed, and how many more did.
     pub fn failures<'a>(items: impl IntoIterator<Item = &'a Item>) -> Option<String> {
         let mut failed = items.into_iter().filter(|item| item.kind == Kind::Failed);

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use crate::layout::{Package, WHOLE, is_plain_name};
 use crate::perform::{self, Progress, Step};
 use crate::swap::{BESIDE, Entry, Swap};
-use crate::wanted::Claim;
+use crate::wanted::way_to;
 use crate::{Config, Cx, ID, Layout};
 
 const MOST_FILES: usize = 10_000;
@@ -74,17 +74,10 @@ impl Change<Config> for Adopt {
             }
         }
         let adoption = |(path, source): (PathBuf, PathBuf)| {
-            let to = Entry::Link(
-                Claim { package: &package, source: source.clone(), is_folder: false }
-                    .seen_from(&path),
-            );
+            let to = Entry::Link(way_to(&source, path.parent().unwrap_or(&path)));
             let item = layout.item(&package, &path);
             // What the repo had already is not ours for an undo to take out of it.
-            let kept = if source.exists() {
-                backups.join(item.name.trim_start_matches(['~', '/']))
-            } else {
-                source
-            };
+            let kept = if source.exists() { perform::backup_of(&item, &backups) } else { source };
             (item, Swap { path, from: Entry::File { kept }, to })
         };
         let mut step =
@@ -170,6 +163,10 @@ fn gather(
     files: &mut BTreeMap<PathBuf, PathBuf>,
     notes: &mut Vec<String>,
 ) -> Result<()> {
+    let own: Vec<PathBuf> = [cx.dirs().state(""), cx.dirs().cache("")]
+        .iter()
+        .filter_map(|folder| folder.canonicalize().ok())
+        .collect();
     let mut entries = WalkDir::new(path).follow_root_links(false).sort_by_file_name().into_iter();
     while let Some(entry) = entries.next() {
         let entry = entry.or_fail(format_args!("read {}", layout.name(path)))?;
@@ -180,12 +177,7 @@ fn gather(
         let real = entry.path().canonicalize().ok();
         let skipped = match real {
             Some(real) if layout.holds(&real) => None,
-            _ if [cx.dirs().state(""), cx.dirs().cache("")].iter().any(|own| {
-                real.as_ref()
-                    .zip(own.canonicalize().ok())
-                    .is_some_and(|(real, own)| real.starts_with(own))
-            }) =>
-            {
+            Some(real) if own.iter().any(|folder| real.starts_with(folder)) => {
                 Some("it is dot's own record of this machine")
             }
             _ if entry.file_name() == BESIDE => None,

@@ -95,7 +95,7 @@ impl Apply {
             Some(json!({"packages": self.packages, "replace": replaceable || self.replace}));
         step.problem = step.blocked.first().map(|first| {
             let more = if left.len() > 1 { format!(" (and {})", counted(left.len() - 1, "other", "others")) } else { String::new() };
-            let problem = Error::new(Code::NeedsYou, format!("{}: {}{more}", first.name, first.reason.as_deref().unwrap_or_default()));
+            let problem = Error::new(Code::NeedsYou, first.explained() + &more);
             match replaceable {
                 true => problem.hint("copy what you want to keep into the repo; `--replace` then backs yours up, and links"),
                 false => problem,

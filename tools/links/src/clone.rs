@@ -85,7 +85,7 @@ impl Change<Config> for Clone {
             let real = make_folder(folder)
                 .and_then(|()| Ok((file.canonicalize()?, folder.canonicalize()?)));
             let (file, folder) = real.or_fail("link the config")?;
-            link(&pathdiff::diff_paths(&file, folder).unwrap_or(file), &dirs.config_file)?;
+            link(&crate::wanted::way_to(&file, &folder), &dirs.config_file)?;
         }
         let _ = std::fs::remove_file(config::cloned(cx));
         link(&source, &config::cloned(cx))?;

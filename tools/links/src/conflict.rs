@@ -6,6 +6,7 @@ use diffy::DiffOptions;
 use dot_tree::{Item, quote};
 
 use crate::Layout;
+use crate::perform::backup_of;
 use crate::swap::{Entry, Swap};
 
 const LARGEST_COMPARED: u64 = 256 << 10;
@@ -39,13 +40,10 @@ impl Conflict {
         Item { reason: Some(reason), ..self.item.clone() }
     }
 
-    /// What `--replace` does about it. A file goes under `backups`, by its whole path.
+    /// What `--replace` does about it. A file goes under `backups`.
     pub(crate) fn replacement(&self, backups: &Path) -> Option<Swap> {
         let (from, to) = match &self.obstacle {
-            Obstacle::File(to) => (
-                Entry::File { kept: backups.join(self.item.name.trim_start_matches(['~', '/'])) },
-                to,
-            ),
+            Obstacle::File(to) => (Entry::File { kept: backup_of(&self.item, backups) }, to),
             Obstacle::Link(destination, to) => (Entry::Link(destination.clone()), to),
             Obstacle::Fixed(_) => return None,
         };

@@ -27,6 +27,16 @@ pub(crate) fn backups(cx: &Cx) -> PathBuf {
     cx.dirs().state(format!("backups/{}", jiff::Timestamp::now().strftime("%Y-%m-%d-%H%M%S%.3f")))
 }
 
+/// Where the file of `item` is kept under `backups`: at its whole path.
+pub(crate) fn backup_of(item: &Item, backups: &Path) -> PathBuf {
+    backups.join(item.name.trim_start_matches(['~', '/']))
+}
+
+/// Takes away what is at `path`, which a person knows as `name`.
+pub(crate) fn removal(name: String, path: PathBuf, from: Entry) -> (Item, Swap) {
+    (Item { kind: Kind::Removal, ..Item::new(ID, name) }, Swap { path, from, to: Entry::Absent })
+}
+
 pub(crate) fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
     progress.record(
         step.tasks
@@ -54,9 +64,7 @@ pub(crate) fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
         .into_iter()
         .filter_map(|(task, result)| Some(task.item.clone().fail(result.err()?)))
         .collect();
-    failed.iter().for_each(|item| {
-        progress.line(&format!("{}: {}", item.name, item.reason.as_deref().unwrap_or_default()))
-    });
+    failed.iter().for_each(|item| progress.line(&item.explained()));
     progress.line(&format!("{} changed", counted(done.len(), "path", "paths")));
     progress.changed(done.into_iter().map(|(task, _)| task.item.clone()));
 
@@ -178,11 +186,8 @@ fn leftovers(cx: &Cx, records: &[Record<Swap>]) -> Result<Vec<(Item, Swap)>> {
         .map(|folder| folder.join(BESIDE));
     let built =
         beside.filter(|path| !Entry::Absent.is_at(path)).map(|path| (path, Entry::Leftover));
-    let removal = |(path, from): (PathBuf, Entry)| {
-        (
-            Item { kind: Kind::Removal, ..Item::new(ID, cx.dirs().short(&path)) },
-            Swap { path, from, to: Entry::Absent },
-        )
-    };
-    Ok(built.chain(unused).map(removal).collect())
+    Ok(built
+        .chain(unused)
+        .map(|(path, from)| removal(cx.dirs().short(&path), path, from))
+        .collect())
 }

@@ -1,4 +1,4 @@
-use dot_tree::{Access, Change, Command, Item, Kind, Record, Result};
+use dot_tree::{Access, Change, Command, Record, Result};
 
 use crate::layout::same_file;
 use crate::perform::{self, Progress, Step};
@@ -38,10 +38,7 @@ impl Change<Config> for Remove {
             .into_iter()
             .filter(|(folder, made)| *made && folders.contains(folder) && empty.is_at(folder));
         let removal = |(from, path): (Entry, std::path::PathBuf)| {
-            (
-                Item { kind: Kind::Removal, ..Item::new(ID, layout.name(&path)) },
-                Swap { path, from, to: Entry::Absent },
-            )
+            perform::removal(layout.name(&path), path, from)
         };
         let live = links.chain(made.map(|(folder, _)| (empty.clone(), folder))).map(removal);
         let dead = work.into_iter().filter(|(_, swap)| swap.to == Entry::Absent);

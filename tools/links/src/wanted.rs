@@ -37,9 +37,13 @@ impl Place {
 impl Claim<'_> {
     /// What a link at `path` holds to lead here.
     pub(crate) fn seen_from(&self, path: &Path) -> PathBuf {
-        pathdiff::diff_paths(&self.source, path.parent().unwrap_or(path))
-            .unwrap_or_else(|| self.source.clone())
+        way_to(&self.source, path.parent().unwrap_or(path))
     }
+}
+
+/// What a link in `folder` holds to lead to `source`.
+pub(crate) fn way_to(source: &Path, folder: &Path) -> PathBuf {
+    pathdiff::diff_paths(source, folder).unwrap_or_else(|| source.to_owned())
 }
 
 /// The claims on each name in `place`, by the `folders` that belong there. `exists` is whether that is a real folder.

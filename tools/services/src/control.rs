@@ -54,8 +54,7 @@ pub(crate) fn stop() -> Command<Config> {
 const ASKS: &str = "It needs confirmation unless the config watches the unit.";
 
 fn unless_watched(command: Command<Config>) -> Command<Config> {
-    let is_watched =
-        |cx: &Cx, Target { unit }| cx.config.watched().any(|name| name == unit_name(&unit));
+    let is_watched = |cx: &Cx, Target { unit }| cx.config.watches(&unit_name(&unit));
     command.raise_unless(is_watched, Access::Ask).suggest("unit", list::names).example("syncthing")
 }
 
@@ -82,7 +81,7 @@ fn act(cx: &Cx, method: &str, target: &Target) -> Result<Listed> {
         cx.cancel().sleep(SETTLE)?;
     }
     let unit = manager.unit(&name)?;
-    let crashed = !stopping && (unit.active == "failed" || unit.sub.starts_with("auto-restart"));
+    let crashed = !stopping && (unit.has_failed() || unit.awaits_restart());
     let mut units = vec![unit];
     let trouble = health::troubles(&manager, std::iter::empty(), &mut units)?.into_values().next();
     let unstarted = ending.map(|result| match result.as_str() {

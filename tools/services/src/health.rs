@@ -21,7 +21,7 @@ const RESTARTS: &str = "Service.NRestarts";
 const RESULT: &str = "Service.Result";
 const EXIT: &str = "Service.ExecMainStatus";
 const STARTED: &str = "Service.ExecMainStartTimestampMonotonic";
-const TRIGGERS: &str = "Timer.Unit";
+pub(crate) const TRIGGERS: &str = "Timer.Unit";
 const NEXT: &str = "Timer.NextElapseUSecRealtime";
 const LAST: &str = "Timer.LastTriggerUSec";
 const ACCURACY: &str = "Timer.AccuracyUSec";
@@ -64,16 +64,14 @@ pub(crate) fn troubles(
         .collect();
     let restarts = manager.facts(&busy, &[RESTARTS])?;
     let suspect = |(unit, facts): &(&Unit, Facts)| {
-        unit.active == "failed"
-            || unit.sub.starts_with("auto-restart")
-            || facts.number(RESTARTS) > 0
+        unit.has_failed() || unit.awaits_restart() || facts.number(RESTARTS) > 0
     };
     let suspects: Vec<&Unit> =
         busy.into_iter().zip(restarts).filter(suspect).map(|(unit, _)| unit).collect();
     troubles.extend(
         units
             .iter()
-            .filter(|unit| unit.active == "failed")
+            .filter(|unit| unit.has_failed())
             .map(|unit| (unit.name.clone(), "failed".to_owned())),
     );
     for (unit, facts) in
@@ -106,7 +104,7 @@ fn of_service(unit: &Unit, facts: &Facts) -> Option<String> {
     let now = Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default();
     let recovered = now.saturating_sub(Duration::from_micros(facts.number(STARTED))) > RECOVERY;
     let restarted = counted(restarts as usize, "restart", "restarts");
-    match (unit.active.as_str(), unit.sub.starts_with("auto-restart")) {
+    match (unit.active.as_str(), unit.awaits_restart()) {
         ("failed", _) => Some(format!("failed: {how}")),
         (_, true) => (result != "success")
             .then(|| format!("keeps crashing: {how}, and waits for restart {}", restarts + 1)),
@@ -134,7 +132,7 @@ fn of_timer(
     let service = facts.text(TRIGGERS);
     let failure = units
         .iter()
-        .find(|unit| unit.name == service && unit.active == "failed")
+        .find(|unit| unit.name == service && unit.has_failed())
         .and_then(|_| troubles.remove(service));
     let grace = LATENESS + Duration::from_micros(facts.number(ACCURACY));
     let missed = time(NEXT)

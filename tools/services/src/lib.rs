@@ -27,6 +27,10 @@ impl Config {
     fn watched(&self) -> impl Iterator<Item = String> {
         self.watch.iter().map(|name| manager::unit_name(name))
     }
+
+    fn watches(&self, unit: &str) -> bool {
+        self.watched().any(|name| name == unit)
+    }
 }
 
 pub fn system() -> System<Config> {

@@ -55,7 +55,7 @@ pub(crate) fn names(cx: &Cx) -> Result<Vec<String>> {
 
 impl Listed {
     pub(crate) fn new(cx: &Cx, unit: Unit, trouble: Option<String>) -> Self {
-        let watched = cx.config.watched().any(|name| name == unit.name);
+        let watched = cx.config.watches(&unit.name);
         Listed {
             name: unit.name,
             description: unit.description,

@@ -3,6 +3,7 @@ use dot_tree::{Command, Error, Output, Page, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::health::TRIGGERS;
 use crate::manager::{Manager, unit_name};
 use crate::{Config, Cx, list};
 
@@ -30,7 +31,6 @@ pub(crate) fn command() -> Command<Config> {
 }
 
 fn logs(cx: &Cx, Logs { unit, lines }: Logs) -> Result<Log> {
-    const TRIGGERS: &str = "Timer.Unit";
     let name = unit_name(&unit);
     if name.contains(['*', '?', '[']) {
         return Err(Error::usage(format!("`{unit}` is a pattern")).hint("name one unit"));

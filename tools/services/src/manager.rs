@@ -215,6 +215,14 @@ impl Unit {
         self.name.rsplit('.').next() == Some(kind)
     }
 
+    pub(crate) fn has_failed(&self) -> bool {
+        self.active == "failed"
+    }
+
+    pub(crate) fn awaits_restart(&self) -> bool {
+        self.sub.starts_with("auto-restart")
+    }
+
     /// Whether it is of a kind that people write, and is there.
     pub(crate) fn is_listed(&self) -> bool {
         ["service", "timer", "socket", "path"].iter().any(|kind| self.is(kind))

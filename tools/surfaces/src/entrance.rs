@@ -1,5 +1,5 @@
 use clap::{ArgMatches, Args};
-use dot_tree::{Result, Tool, usage_error};
+use dot_tree::{Result, Tool, typed_args};
 
 type Enter = Box<dyn Fn(&'static Tool, &ArgMatches) -> Result<Left>>;
 
@@ -21,9 +21,7 @@ impl Entrance {
         id: impl Into<String>,
         enter: impl Fn(&'static Tool, A) -> Result<Left> + 'static,
     ) -> Self {
-        let enter = move |tool, matches: &ArgMatches| {
-            enter(tool, A::from_arg_matches(matches).map_err(|cause| usage_error(&cause))?)
-        };
+        let enter = move |tool, matches: &ArgMatches| enter(tool, typed_args(matches)?);
         Entrance { id: id.into(), hidden: false, add_args: A::augment_args, enter: Box::new(enter) }
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::change::Undoer;
 use crate::door::Pass;
-use crate::{Answer, Change, Context, Cx, Output, Report, Result, Settings, Tool, usage_error};
+use crate::{Answer, Change, Context, Cx, Output, Report, Result, Settings, Tool, typed_args};
 
 /// How much consent a command needs.
 #[derive(
@@ -115,11 +115,7 @@ impl Leaf {
             despite_disabled: false,
             add_args: A::augment_args,
             handler: Box::new(move |context, matches, pass| {
-                run(
-                    context,
-                    A::from_arg_matches(matches).map_err(|cause| usage_error(&cause))?,
-                    pass,
-                )
+                run(context, typed_args(matches)?, pass)
             }),
         }
     }
@@ -287,10 +283,7 @@ impl<C: Settings> Command<C> {
         access: Access,
     ) -> Self {
         let exempt = move |context: Context<'_>, matches: &ArgMatches| {
-            Ok(exempt(
-                &context.typed()?,
-                A::from_arg_matches(matches).map_err(|cause| usage_error(&cause))?,
-            ))
+            Ok(exempt(&context.typed()?, typed_args(matches)?))
         };
         self.leaf.raiser = Some((Box::new(exempt), access));
         self

@@ -83,7 +83,7 @@ pub use lock::Lock;
 pub use output::{Answer, Message, Output};
 pub use page::{Block, Line, Page, Tone};
 pub use parallel::{locked, parallel};
-pub use params::{Param, Params, ValueType, usage_error};
+pub use params::{Param, Params, ValueType, typed_args, usage_error};
 pub use period::Period;
 pub use process::{Exit, Listener, Program};
 pub use status::{ANNOUNCE_COMMAND, Overview, Probe, Status};

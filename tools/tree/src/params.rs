@@ -240,6 +240,11 @@ impl ValueType {
     }
 }
 
+/// What clap matched, as the type that declared the arguments.
+pub fn typed_args<A: clap::FromArgMatches>(matches: &ArgMatches) -> Result<A> {
+    A::from_arg_matches(matches).map_err(|cause| usage_error(&cause))
+}
+
 /// clap's complaint as an [`Error`]: its first paragraph, with its tip as the hint.
 pub fn usage_error(cause: &clap::Error) -> Error {
     let text = cause.to_string();

@@ -95,7 +95,7 @@ fn item(checkup: &Checkup, finding: &Finding) -> Item {
 }
 
 /// The faults that belong in the status.
-fn uncounted(examined: &[(&Checkup, Vec<Finding>)]) -> Vec<Item> {
+fn status_items(examined: &[(&Checkup, Vec<Finding>)]) -> Vec<Item> {
     let all = examined
         .iter()
         .flat_map(|(checkup, findings)| findings.iter().map(move |finding| (checkup, finding)));
@@ -105,7 +105,7 @@ fn uncounted(examined: &[(&Checkup, Vec<Finding>)]) -> Vec<Item> {
 }
 
 fn check(cx: &Cx) -> Result<Findings> {
-    Ok(Findings { items: uncounted(&examine(&cx.unasked(), |_| true)), watch: Vec::new() })
+    Ok(Findings { items: status_items(&examine(&cx.unasked(), |_| true)), watch: Vec::new() })
 }
 
 fn cached(cx: &Context<'_>) -> Vec<Item> {
@@ -121,7 +121,7 @@ fn look_again(cx: &Context<'_>, _: &mut Report) -> Result<()> {
 fn doctor(cx: &Cx, _: Doctor) -> Result<Diagnosis> {
     let examined = examine(cx, |_| true);
     cx.cancel().checkpoint()?;
-    if uncounted(&examined) != cached(cx) {
+    if status_items(&examined) != cached(cx) {
         // The status has its own way of saying that it cannot be stored.
         let _ = cx.check_now(&[ID]);
     }

@@ -79,21 +79,15 @@ impl Propose {
 
 fn propose(cx: &Cx, args: Propose) -> Result<One> {
     let call = args.call(cx)?;
-    let plan = plan::of_call(cx, &call)?;
+    let (plan, line) = (plan::of_call(cx, &call)?, cx.tool().command_line(&call));
     if plan.is_empty() {
-        return Err(Error::failed(format!(
-            "`{}` has nothing to do",
-            cx.tool().command_line(&call)
-        )));
+        return Err(Error::failed(format!("`{line}` has nothing to do")));
     }
     let open: Vec<Decision> = decision::recent(cx)?
         .into_iter()
         .filter(|decision| decision.state == State::Open)
         .collect();
-    let id = match open
-        .iter()
-        .find(|known| known.line == cx.tool().command_line(&call) && known.plan == plan)
-    {
+    let id = match open.iter().find(|known| known.line == line && known.plan == plan) {
         Some(same) => same.id,
         None if open.len() >= MOST_OPEN => {
             return Err(Error::new(Code::Busy, "100 decisions are already waiting")

@@ -22,9 +22,10 @@ pub(super) struct Shared {
 impl Shared {
     /// The commands that drive the panel, if that is what the calls go through.
     fn panel_commands(&self) -> impl Iterator<Item = &'static Leaf> {
-        let has_panel = self.link.as_ref().is_some_and(|link| link.is_panel);
-        crate::panel::ui::methods(self.tool)
-            .filter(move |leaf| has_panel && self.options.covers(self.tool, leaf))
+        let panel = self.link.iter().filter(|link| link.is_panel);
+        panel
+            .flat_map(|_| crate::panel::ui::methods(self.tool))
+            .filter(|leaf| self.options.covers(self.tool, leaf))
     }
 
     pub(super) fn tools(&self) -> Vec<rmcp::model::Tool> {

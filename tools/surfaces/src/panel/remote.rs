@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::mpsc::{self, SyncSender};
 use std::time::{Duration, Instant};
 
-use dot_tree::{Answer, Code, Error, Origin, Period, Result, Tool, usage_error};
+use dot_tree::{Answer, Code, Error, Origin, Period, Result, Tool, typed_args};
 use jiff::Timestamp;
 use ratatui::style::Stylize;
 use serde::Deserialize;
@@ -92,8 +92,7 @@ pub(super) fn methods(tool: &'static Tool, mailbox: Mailbox) -> Panel {
 
 /// A method's parameters, as the `ui` command of its name takes them.
 fn arguments<A: clap::FromArgMatches>(tool: &Tool, method: &str, params: &Object) -> Result<A> {
-    A::from_arg_matches(&tool.command(method)?.params().parse(params)?)
-        .map_err(|cause| usage_error(&cause))
+    typed_args(&tool.command(method)?.params().parse(params)?)
 }
 
 impl Default for Remote {

@@ -2,7 +2,7 @@
 
 use dot_tree::text::counted;
 use dot_tree::{
-    Call, CommandKind, Group, Item, Line, Origin, Page, Result, State as GroupState, Tone,
+    Call, CommandKind, Error, Group, Item, Line, Origin, Page, Result, State as GroupState, Tone,
     plan_line, unchecked_line,
 };
 use jiff::Timestamp;
@@ -20,15 +20,14 @@ pub(super) fn sentence(text: &str) -> View {
     View { rows: vec![Node::new("", &Line::new(Tone::Faint, text))], ..View::default() }
 }
 
+fn failure(state: &State, error: &Error) -> View {
+    View { rows: Node::rows(&error_page(error), Some(state.width())), ..View::default() }
+}
+
 pub(super) fn status(state: &State) -> View {
     let document = match &state.status {
         None => return sentence("Checking…"),
-        Some(Err(error)) => {
-            return View {
-                rows: Node::rows(&error_page(error), Some(state.width())),
-                ..View::default()
-            };
-        }
+        Some(Err(error)) => return failure(state, error),
         Some(Ok(document)) => document,
     };
     let (mut view, mut calls, mut ticked) = (View::default(), Vec::<Call>::new(), 0);
@@ -203,9 +202,7 @@ fn list(
     match entries {
         Ok(entries) if entries.is_empty() => sentence(empty),
         Ok(entries) => View { rows: entries.iter().flat_map(rows_of).collect(), ..View::default() },
-        Err(error) => {
-            View { rows: Node::rows(&error_page(error), Some(state.width())), ..View::default() }
-        }
+        Err(error) => failure(state, error),
     }
 }
 

@@ -88,9 +88,10 @@ pub(super) fn follow_up(context: Context<'_>, run: i64, report: &mut Report) {
         .flat_map(|step| &step.touched)
         .filter_map(|path| path.canonicalize().ok())
         .collect();
-    for fed in
-        context.enabled_systems().filter(|_| !touched.is_empty() && !context.cancel().is_set())
-    {
+    if touched.is_empty() {
+        return;
+    }
+    for fed in context.enabled_systems().filter(|_| !context.cancel().is_set()) {
         let Some((locate, command)) = &fed.system.feed else { continue };
         let folder = locate(fed).and_then(|folder| folder.canonicalize().ok());
         if !folder.is_some_and(|folder| touched.iter().any(|path| folder.starts_with(path))) {

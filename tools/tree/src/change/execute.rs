@@ -81,9 +81,7 @@ fn run_step<C, A: Change<C>>(
 ) -> StepReport {
     let progress = Progress::new(**cx, run, number, &step.id);
     let mut result = Ok(());
-    step.blocked.iter().for_each(|item| {
-        progress.line(&format!("{}: {}", item.name, item.reason.as_deref().unwrap_or_default()))
-    });
+    step.blocked.iter().for_each(|item| progress.line(&item.explained()));
     if step.has_work() {
         cx.mark_changed(&step.id);
         result = contained(|| A::apply(cx, step, &progress));

@@ -109,9 +109,7 @@ impl Source for Repos {
         cx.cancel().checkpoint()?;
         let failed: Vec<Item> =
             errors.into_iter().map(|(repo, error)| repo.item().fail(error.message)).collect();
-        failed.iter().for_each(|item| {
-            progress.line(&format!("{}: {}", item.name, item.reason.as_deref().unwrap_or_default()))
-        });
+        failed.iter().for_each(|item| progress.line(&item.explained()));
         Item::failures(&failed).map_or(Ok(()), |why| Err(Error::failed(why)))
     }
 
