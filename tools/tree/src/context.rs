@@ -1,6 +1,7 @@
 //! What a handler can reach while its call runs.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
@@ -10,8 +11,11 @@ use crate::environment::Environment;
 use crate::process::Program;
 use crate::{
     Answer, Branch, Call, Cancel, Code, Config, Dirs, Error, Frontend, Leaf, OrFail, Page, Result,
-    Settings, Store, Tool,
+    Settings, Store, Tool, locked,
 };
+
+/// How long a look may take where the caller has set no deadline.
+const DEFAULT_LIMIT: Duration = Duration::from_secs(60);
 
 /// One call's share of the world. The costly parts are opened on first use.
 pub(crate) struct Session<'a> {
@@ -23,6 +27,7 @@ pub(crate) struct Session<'a> {
     pub(crate) config: OnceLock<Result<Arc<Config>>>,
     store: OnceLock<Store>,
     pub(crate) environment: Mutex<Option<Environment>>,
+    shared: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl<'a> Session<'a> {
@@ -42,6 +47,7 @@ impl<'a> Session<'a> {
             config,
             store,
             environment: Mutex::default(),
+            shared: Mutex::default(),
         })
     }
 
@@ -58,12 +64,20 @@ impl<'a> Session<'a> {
     }
 }
 
+/// When a piece of work must have ended.
+#[derive(Clone, Copy)]
+pub struct Deadline {
+    pub at: Instant,
+    /// How long it was given, for the error's wording.
+    pub limit: Duration,
+}
+
 /// The part of a [`Cx`] that is the same for every system.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub(crate) session: &'a Session<'a>,
     pub(crate) system: &'a Branch,
-    pub(crate) deadline: Option<(Instant, Duration)>,
+    pub(crate) deadline: Option<Deadline>,
     /// In an undo, the command whose run is being taken back.
     pub(crate) changer: Option<&'a Leaf>,
     pub(crate) asked: bool,
@@ -98,6 +112,21 @@ impl<'a> Context<'a> {
 
     pub fn store(&self) -> &'a Store {
         self.session.store.get_or_init(|| Store::new(self.dirs(), self.tool().name))
+    }
+
+    /// The one `T` that all threads of this call share, such as its open connections.
+    pub fn shared<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        let mut values = locked(&self.session.shared);
+        let value = values.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default()));
+        Arc::clone(value).downcast().expect("each value is stored under its own type")
+    }
+
+    /// The deadline of [`Cx::within`], or else a minute from now.
+    pub fn deadline(&self) -> Deadline {
+        self.deadline.unwrap_or_else(|| Deadline {
+            at: Instant::now() + DEFAULT_LIMIT,
+            limit: DEFAULT_LIMIT,
+        })
     }
 
     /// Whether a person is at a terminal, to answer a program that asks.
@@ -219,14 +248,19 @@ pub struct Cx<'a, C> {
 impl<'a, C> Cx<'a, C> {
     /// The same context, in which all programs that are read must together end within `limit`.
     pub fn within(&self, limit: Duration) -> Self {
-        let deadline = Instant::now().checked_add(limit).map(|end| (end, limit));
+        let deadline = Instant::now().checked_add(limit).map(|at| Deadline { at, limit });
         Cx { context: Context { deadline, ..self.context }, config: self.config }
     }
 
     /// The same context, for work that a cancel must not cut short, such as reading back what changed.
     pub fn despite_cancel(&self) -> Self {
         static NEVER: LazyLock<Cancel> = LazyLock::new(Cancel::default);
-        Cx { context: Context { cancel: &NEVER, ..self.context }, config: self.config }
+        self.cancelled_by(&NEVER)
+    }
+
+    /// The same context, for work that `cancel` stops in place of the call's own.
+    pub(crate) fn cancelled_by(&self, cancel: &'a Cancel) -> Self {
+        Cx { context: Context { cancel, ..self.context }, config: self.config }
     }
 }
 

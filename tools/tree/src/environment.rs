@@ -55,6 +55,17 @@ impl Context<'_> {
         })
     }
 
+    /// Every variable that a child would get, but for those that are not text.
+    pub fn variables(&self) -> BTreeMap<String, String> {
+        let mut variables = self.with_environment(|environment| environment.extra.clone());
+        for (name, value) in env::vars_os() {
+            if let (Ok(name), Ok(value)) = (name.into_string(), value.into_string()) {
+                variables.insert(name, value);
+            }
+        }
+        variables
+    }
+
     /// What a child needs beyond this process's own variables. It looks in `first` before the search path.
     pub(crate) fn child_variables(&self, first: Option<&Path>) -> Vec<(OsString, OsString)> {
         self.with_environment(|Environment { search_path, extra }| {

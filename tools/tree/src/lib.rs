@@ -70,7 +70,7 @@ pub use change::{
 pub use checkup::{Checkup, Finding};
 pub use command::{Access, Command, Kind as CommandKind, Leaf};
 pub use config::{Config, Host, Invalid, Settings};
-pub use context::{Context, Cx};
+pub use context::{Context, Cx, Deadline};
 pub use dirs::Dirs;
 pub use door::quote;
 pub use dot_status::{
@@ -88,5 +88,5 @@ pub use period::Period;
 pub use process::{Exit, Listener, Program};
 pub use status::{ANNOUNCE_COMMAND, Overview, Probe, Status};
 pub use store::{Filter, Json, RunRecord, RunState, Store, Tables};
-pub use system::{Bootstrap, Branch, System, Tool};
+pub use system::{Bootstrap, Branch, Switch, System, Tool};
 pub use {include_dir, rusqlite, toml_edit};

@@ -19,6 +19,8 @@ static NO_FILES: Dir<'static> = Dir::new("", &[]);
 
 type Condition = Box<dyn Fn(Context<'_>) -> Result<()> + Send + Sync>;
 
+type Observer = Box<dyn Fn(Context<'_>) + Send + Sync>;
+
 type Locate = Box<dyn Fn(Context<'_>) -> Option<PathBuf> + Send + Sync>;
 
 /// One step of setting a new machine up from a repo's URL.
@@ -27,6 +29,13 @@ pub struct Bootstrap {
     /// Lower stages run first.
     pub stage: u8,
     pub call: fn(url: &str) -> Call,
+}
+
+/// A setting that is off by default, and that `setup` offers to switch on.
+pub struct Switch {
+    /// Its key in the system's section, which also names its part of `setup`.
+    pub key: &'static str,
+    pub title: &'static str,
 }
 
 /// A group of commands that share a name and a config section `C`.
@@ -50,6 +59,8 @@ pub struct Branch {
     /// The folder that it works from, and the command that follows a change there.
     pub(crate) feed: Option<(Locate, &'static str)>,
     pub bootstraps: Vec<Bootstrap>,
+    pub switches: Vec<Switch>,
+    pub(crate) after_background_check: Option<Observer>,
     pub(crate) variables: &'static [&'static str],
     pub(crate) after_change: Option<fn(&Context<'_>, &mut Report) -> Result<()>>,
     /// Writes its part of a first config.
@@ -77,6 +88,8 @@ impl<C: Settings> System<C> {
             checkups: Vec::new(),
             feed: None,
             bootstraps: Vec::new(),
+            switches: Vec::new(),
+            after_background_check: None,
             variables: &[],
             after_change: None,
             first_config: None,
@@ -112,6 +125,22 @@ impl<C: Settings> System<C> {
     /// Tells `observer` how each change of any system ended.
     pub fn after_change(mut self, observer: fn(&Context<'_>, &mut Report) -> Result<()>) -> Self {
         self.branch.after_change = Some(observer);
+        self
+    }
+
+    /// Runs `observer` after each background refresh of the system's status.
+    pub fn after_background_check(mut self, observer: fn(&Cx<C>)) -> Self {
+        self.branch.after_background_check = Some(Box::new(move |context| {
+            if let Ok(cx) = context.typed() {
+                observer(&cx);
+            }
+        }));
+        self
+    }
+
+    /// Has `setup` offer a setting, unticked.
+    pub fn switch(mut self, switch: Switch) -> Self {
+        self.branch.switches.push(switch);
         self
     }
 

@@ -6,7 +6,8 @@ use serde_json::json;
 
 use crate::config::same;
 use crate::source::{About, Before, Presence, Progress, Source, Step, Work, is_pending};
-use crate::{Config, Cx, sources};
+use crate::unfit::Unfit;
+use crate::{Config, Cx, fetch, sources};
 
 /// Update everything that is out of date, or what you name
 ///
@@ -77,7 +78,7 @@ impl Change<Config> for Apply {
             if let (Some(name), Some(group)) =
                 (name, groups.iter().find(|found| same(&found.id, group)))
             {
-                expect_pending(group, name)?;
+                expect_pending(cx, group, name)?;
             }
         }
         Ok(steps)
@@ -100,8 +101,13 @@ impl Change<Config> for Apply {
         Ok(Step { tasks: tasks.collect(), ticked: true, ..empty_step(source.as_ref()) })
     }
 
+    fn while_asking(&self, cx: &Cx, steps: &[Step]) {
+        fetch::while_asking(cx, steps);
+    }
+
     fn nothing_to_do(&self, cx: &Cx, steps: &[&Step]) -> String {
         let tool = cx.tool().name;
+        let unchecked: usize = steps.iter().map(|step| step.unchecked).sum();
         match steps.iter().map(|step| step.left_alone).sum::<usize>() {
             _ if self.missing => "No wanted package is missing".to_owned(),
             _ if steps.is_empty() => {
@@ -112,6 +118,10 @@ impl Change<Config> for Apply {
             }
             0 if self.targets.is_empty() => "Everything is up to date".to_owned(),
             0 => format!("{}: up to date", self.targets.join(", ")),
+            count if unchecked > 0 => format!(
+                "Nothing to update. {count} left alone, {unchecked} of them unchecked; \
+                 `{tool} updates status` says why"
+            ),
             count => {
                 format!("Nothing to update. {count} left alone; `{tool} updates status` says why")
             }
@@ -198,12 +208,17 @@ impl Apply {
         };
         let retried =
             |item: &Item| cx.attended() && !cx.call().check && source.person_can_help(item);
+        let unfit = Unfit::of(cx, &step.id);
+        let tried_again = |item: &Item| names.is_some() && named(item) && unfit.keeps_back(item);
         let (failed, pending): (Vec<&Item>, Vec<&Item>) = group
             .items
             .iter()
-            .filter(|item| is_pending(item) || (!item.held && item.kind == Kind::Failed))
+            .filter(|item| {
+                is_pending(item) || tried_again(item) || (!item.held && item.kind == Kind::Failed)
+            })
             .partition(|item| item.kind == Kind::Failed && !retried(item));
         step.left_alone = group.items.len() - failed.len() - pending.len();
+        step.unchecked = group.items.iter().filter(|item| item.kind == Kind::Unchecked).count();
         step.attended |= pending.iter().any(|item| item.kind == Kind::Failed);
         step.tasks = pending
             .into_iter()
@@ -264,10 +279,16 @@ pub(crate) fn usable(cx: &Cx, id: &str) -> Result<Box<dyn Source>> {
         .hint(format!("see `{} updates sources`", cx.tool().name)))
 }
 
-fn expect_pending(group: &Group, name: &str) -> Result<()> {
+fn expect_pending(cx: &Cx, group: &Group, name: &str) -> Result<()> {
+    let unfit = Unfit::of(cx, &group.id);
     let id = format!("{}:{name}", group.id);
     match group.items.iter().find(|item| same(&item.name, name)) {
         _ if !group.fresh => Ok(()),
+        Some(item) if unfit.keeps_back(item) => Ok(()),
+        Some(Item { kind: Kind::Unchecked, reason, .. }) => Err(Error::failed(format!(
+            "{id} could not be checked: {}",
+            reason.as_deref().unwrap_or_default()
+        ))),
         Some(item @ Item { held: true, reason, .. }) if !is_pending(item) => Err(Error::failed(
             format!("{id} is left alone: {}", reason.as_deref().unwrap_or("held")),
         )),

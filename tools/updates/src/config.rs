@@ -31,6 +31,8 @@ pub struct Config {
     pub(crate) repos: Option<Vec<Spanned<String>>>,
     /// Keep back releases younger than this, where the registry gives a date.
     pub(crate) min_age: Option<Period>,
+    /// Download what is pending after background checks, and while the picker waits.
+    pub(crate) prefetch: bool,
     /// Packages that should be installed, by source.
     #[schemars(with = "BTreeMap<String, Vec<String>>")]
     packages: BTreeMap<Spanned<String>, Vec<Spanned<String>>>,
@@ -70,6 +72,7 @@ impl Default for Config {
             hold: Vec::new(),
             repos: None,
             min_age: None,
+            prefetch: false,
             packages: BTreeMap::new(),
             custom: BTreeMap::new(),
         }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use dot_tree::{Dirs, Error, OrFail, Program, Result};
+use dot_tree::{Dirs, Error, Program, Result};
 
 use crate::Cx;
 
@@ -28,20 +28,6 @@ pub(crate) fn with_index<T>(
     // Without a seal, the next check only takes longer.
     let _ = fs::write(&seal, listing(&folder));
     result
-}
-
-/// Runs `work` on an empty folder, for a manager that would answer from its cache when offline.
-pub(crate) fn with_empty_index<T>(
-    cx: &Cx,
-    source: &str,
-    work: impl FnOnce(&Path) -> Result<T>,
-) -> Result<T> {
-    Dirs::create(&cx.dirs().cache("index"))?;
-    work(
-        tempfile::TempDir::with_prefix_in(source, cx.dirs().cache("index"))
-            .or_fail("make a scratch folder")?
-            .path(),
-    )
 }
 
 /// A manager that insists on being root even for a private index.

@@ -3,20 +3,27 @@
 mod apply;
 mod checkups;
 mod config;
+mod disk;
+mod fetch;
 mod first_config;
 mod hold;
+mod http;
 mod index;
 mod list;
 mod manager;
+mod memory;
 mod parse;
+mod pick;
 mod policy;
+mod registry;
 mod review;
 mod source;
 mod sources;
 mod transaction;
+mod unfit;
 mod version;
 
-use dot_tree::{Bootstrap, Call, Probe, Status, System, Wording};
+use dot_tree::{Bootstrap, Call, Probe, Status, Switch, System, Wording};
 
 pub use config::Config;
 use source::Presence;
@@ -33,6 +40,8 @@ pub fn system() -> System<Config> {
             probes,
         })
         .variables(sources::VARIABLES)
+        .after_background_check(fetch::after_background_check)
+        .switch(Switch { key: "prefetch", title: "downloading updates ahead" })
         .first_config(first_config::section)
         .checkup("sources", "sources of updates", checkups::sources)
         .checkup("packages", "installed packages", checkups::packages)
@@ -44,6 +53,8 @@ pub fn system() -> System<Config> {
         .command(list::command())
         .command(review::command())
         .command(apply::command())
+        .command(fetch::command())
+        .command(fetch::background_command())
         .command(hold::hold_command())
         .command(hold::unhold_command())
         .after_change(hold::offer_after_undo)

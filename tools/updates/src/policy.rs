@@ -1,15 +1,13 @@
-//! What the config makes of a manager's findings: wanted packages, young releases, mistyped holds.
+//! What dot makes of a manager's findings: wanted packages, releases that failed, mistyped holds.
 
-use dot_tree::{Item, Kind, Result, parallel};
-use jiff::Timestamp;
+use dot_tree::{Item, Kind, Result};
 
+use crate::Cx;
 use crate::manager::Manager;
-use crate::{Cx, version};
-
-const LOOKUPS_AT_ONCE: usize = 4;
+use crate::unfit::Unfit;
 
 pub(crate) fn apply<M: Manager>(manager: &M, cx: &Cx, items: &mut Vec<Item>) -> Result<()> {
-    keep_back_young_releases(manager, cx, items)?;
+    Unfit::of(cx, &M::ABOUT.id).keep_back(items, |item| manager.runtime(cx, item))?;
     honour_mistyped_holds(manager, cx, items)?;
     add_missing(manager, cx, items)
 }
@@ -31,32 +29,6 @@ fn add_missing<M: Manager>(manager: &M, cx: &Cx, items: &mut Vec<Item>) -> Resul
             {
                 items.push(Item { kind: Kind::Missing, ..Item::new(&id, name) });
             }
-        }
-    }
-    Ok(())
-}
-
-/// An older release that is old enough is taken in the latest's place, so that a package with a
-/// release every day is not kept back for ever.
-fn keep_back_young_releases<M: Manager>(manager: &M, cx: &Cx, items: &mut [Item]) -> Result<()> {
-    let Some(age) = cx.config.min_age else { return Ok(()) };
-    let cutoff = Timestamp::now().checked_sub(age.0).unwrap_or(Timestamp::UNIX_EPOCH);
-    let aged =
-        parallel(items, LOOKUPS_AT_ONCE, |item| match item.counts() && item.from.is_some() {
-            true => manager.newest_before(cx, item, cutoff),
-            false => Ok(item.to.clone()),
-        });
-    for (item, aged) in items.iter_mut().zip(aged) {
-        let why = format!("{} is younger than min_age", item.to.as_deref().unwrap_or_default());
-        match (aged?, &item.from) {
-            (aged, _) if aged == item.to => {}
-            (Some(older), Some(from)) => {
-                *item = Item {
-                    reason: Some(why),
-                    ..version::update(&M::ABOUT.id, &item.name, from, &older)
-                }
-            }
-            _ => *item = item.clone().hold(why),
         }
     }
     Ok(())

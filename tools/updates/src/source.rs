@@ -1,13 +1,14 @@
 //! What every source of updates has in common.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use dot_tree::{Finding, Findings, Item, Record, Result};
+use dot_tree::{Error, Finding, Findings, Item, Record, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Cx;
 use crate::config::same;
+use crate::manager::Failure;
 
 pub(crate) type Step = dot_tree::Step<Work>;
 pub(crate) type Progress<'a> = dot_tree::Progress<'a, Before>;
@@ -42,6 +43,11 @@ pub(crate) trait Source: Send + Sync {
     fn check(&self, cx: &Cx) -> Result<Findings>;
 
     fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()>;
+
+    /// Downloads `items`, if [`About::fetches`], and runs none of their code. It may fill `scratch`.
+    fn fetch(&self, _: &Cx, _items: &[Item], _scratch: &Path) -> Result<(), Failure> {
+        Err(Error::failed("it cannot download ahead").into())
+    }
 
     /// What would take back `records`, each with what to go back to. Those that cannot go back are held.
     fn undo(&self, _: &Cx, _: Vec<Record<Before>>) -> Result<Vec<(Item, Before)>> {
@@ -78,6 +84,8 @@ pub(crate) struct About {
     pub(crate) undoable: bool,
     /// It can install wanted packages.
     pub(crate) installs: bool,
+    /// It can download ahead.
+    pub(crate) fetches: bool,
     /// It runs without being picked or named. If not, its items are never counted.
     pub(crate) ticked: bool,
     pub(crate) in_status: bool,
@@ -114,6 +122,7 @@ impl About {
             volatile: !system,
             undoable: true,
             installs: true,
+            fetches: false,
             ticked: true,
             in_status: true,
             holds_itself: None,
@@ -132,6 +141,11 @@ impl About {
 
     pub(crate) const fn without_installs(mut self) -> Self {
         self.installs = false;
+        self
+    }
+
+    pub(crate) const fn fetches(mut self) -> Self {
+        self.fetches = true;
         self
     }
 
@@ -170,7 +184,8 @@ pub(crate) const ONLY_IF_PICKED: &str = "updated only if you pick it or name it"
 pub(crate) fn check(source: &dyn Source, cx: &Cx) -> Result<Findings> {
     let mut findings = source.check(&cx.within(cx.config.timeout.0))?;
     let id = source.about().id;
-    for item in &mut findings.items {
+    // A hold keeps a package as it is, and one that is wanted but missing has no version to keep.
+    for item in findings.items.iter_mut().filter(|item| !is_wanted(item)) {
         if cx.config.holds(&id).any(|name| same(name, &item.name)) {
             *item =
                 Item { kind: dot_tree::Kind::Change, ..item.clone() }.hold("held in the config");
@@ -179,6 +194,10 @@ pub(crate) fn check(source: &dyn Source, cx: &Cx) -> Result<Findings> {
         }
     }
     Ok(findings)
+}
+
+fn is_wanted(item: &Item) -> bool {
+    item.kind == dot_tree::Kind::Missing
 }
 
 /// Whether an update of its source would do something about `item`.

@@ -7,13 +7,6 @@ pub(crate) fn update(group: &str, name: &str, from: &str, to: &str) -> Item {
     Item { major: is_major(from, to), ..Item::new(group, name).versions(Some(from), Some(to)) }
 }
 
-/// An update, if `to` is really ahead of `from` as semantic versions. Some managers also list what is behind.
-pub(crate) fn semantic_update(group: &str, name: &str, from: &str, to: &str) -> Option<Item> {
-    let [old, new] =
-        [from, to].map(|version| semver::Version::parse(version.trim_start_matches('v')).ok());
-    (old? < new?).then(|| update(group, name, from, to))
-}
-
 /// The numbers in a version, for telling which of several is the newest.
 pub(crate) fn numbers(version: &str) -> Vec<u64> {
     version.split(|c: char| !c.is_ascii_digit()).filter_map(|part| part.parse().ok()).collect()

@@ -33,7 +33,8 @@ impl Content {
             Content::Whole(_) | Content::Block(_) | Content::Link(_) => None,
             Content::JsonKey { path, .. }
             | Content::JsonItem { path, .. }
-            | Content::TomlTable { path, .. } => Some(path.join(".")),
+            | Content::TomlTable { path, .. }
+            | Content::TomlKey { path, .. } => Some(path.join(".")),
         }
     }
 
@@ -86,6 +87,7 @@ impl Content {
                     _ => Found::Absent,
                 }
             }
+            Content::TomlKey { path, value } => compare(parse_toml(text)?, path, value),
             Content::TomlTable { path, value } => {
                 let mut root = parse_toml(text)?;
                 // Its program keeps tables of its own under ours, as Codex does for each tool that is approved.
@@ -120,6 +122,20 @@ impl Content {
             Content::JsonKey { path, value } => json::insertion(text, path, value)?,
             Content::JsonItem { path, value } => json::item_insertion(text, path, value)?,
             Content::TomlTable { path, value } => at_end(&toml_table(path, value)),
+            Content::TomlKey { path, value } => {
+                let (key, table) = path.split_last().ok_or("it has no key")?;
+                let table = table.join(".");
+                let first_line = |at, text| Insertion { at, text, made_levels: 0 };
+                match after_line(text, &format!("[{table}]")) {
+                    Some(at) => first_line(at, format!("{key} = {value}\n")),
+                    // Where its keys are dotted, the table cannot also have a heading.
+                    None if text.lines().any(|line| line.starts_with(&format!("{table}."))) => {
+                        let start = if text.starts_with(BOM) { BOM.len_utf8() } else { 0 };
+                        first_line(start, format!("{table}.{key} = {value}\n"))
+                    }
+                    None => at_end(&format!("[{table}]\n{key} = {value}\n")),
+                }
+            }
         };
         if text.contains("\r\n") {
             insertion.text = insertion.text.replace('\n', "\r\n");
@@ -165,9 +181,23 @@ impl Content {
             }
             (None, Content::JsonKey { path, .. }) => json::without(text, path, made_levels),
             (None, Content::JsonItem { path, value }) => json::without_item(text, path, value),
-            (None, Content::TomlTable { path, .. }) => toml_without(text, path),
+            (None, Content::TomlTable { path, .. } | Content::TomlKey { path, .. }) => {
+                toml_without(text, path)
+            }
         }
     }
+}
+
+/// Where the line after the first one that starts with `start` begins.
+fn after_line(text: &str, start: &str) -> Option<usize> {
+    let mut end = 0;
+    for line in text.split_inclusive('\n') {
+        end += line.len();
+        if line.trim_start_matches([BOM, ' ', '\t']).starts_with(start) {
+            return Some(end);
+        }
+    }
+    None
 }
 
 fn parse_toml(text: &str) -> Result<Value, String> {

@@ -41,6 +41,8 @@ pub(crate) enum Content {
     Link(String),
     /// A table of a TOML file.
     TomlTable { path: Vec<String>, value: Value },
+    /// A key of a TOML file, in a table that it shares.
+    TomlKey { path: Vec<String>, value: Value },
 }
 
 /// What a task does: takes out what was put there before, then puts the new piece in.
@@ -281,7 +283,9 @@ impl Piece {
     fn left_alone(&self, cx: &Cx, why: &str) -> Error {
         let error = Error::new(Code::NeedsYou, format!("left {} alone: {why}", self.name(cx)));
         match &self.content {
-            Content::JsonKey { path, value } | Content::TomlTable { path, value } => {
+            Content::JsonKey { path, value }
+            | Content::TomlTable { path, value }
+            | Content::TomlKey { path, value } => {
                 error.hint(format!("by hand, the entry `{}` is {value}", path.join(".")))
             }
             Content::JsonItem { path, value } => {

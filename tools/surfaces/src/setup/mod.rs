@@ -7,7 +7,7 @@ mod shell;
 mod timers;
 
 use clap::ValueEnum;
-use dot_tree::{Access, Change, Command, Error, Progress, Record, Result, Step};
+use dot_tree::{Access, Change, Command, Error, Progress, Record, Result, Step, Switch};
 use serde_json::json;
 
 use crate::Cx;
@@ -57,7 +57,7 @@ struct Setup {
 }
 
 pub(crate) fn command() -> Command<()> {
-    let parts = |_: &Cx| Ok(ids().map(str::to_owned).collect());
+    let parts = |cx: &Cx| Ok(ids(cx).map(str::to_owned).collect());
     Command::change::<Setup>("setup", Access::Write)
         .people_only()
         .suggest("parts", parts)
@@ -67,11 +67,13 @@ pub(crate) fn command() -> Command<()> {
         .example("--remove")
 }
 
-fn ids() -> impl Iterator<Item = &'static str> {
+fn ids(cx: &Cx) -> impl Iterator<Item = &'static str> {
+    let switches = cx.tool().systems().iter().flat_map(|system| &system.switches);
     PARTS
         .iter()
         .chain(&BARS)
         .map(|part| part.id)
+        .chain(switches.map(|switch| switch.key))
         .chain(Agent::value_variants().iter().map(|agent| agent.names().0))
 }
 
@@ -84,10 +86,10 @@ impl Change<()> for Setup {
             return bootstrap::plan(cx, url);
         }
         if let Some(unknown) =
-            self.parts.iter().find(|name| ids().all(|id| !id.eq_ignore_ascii_case(name)))
+            self.parts.iter().find(|name| ids(cx).all(|id| !id.eq_ignore_ascii_case(name)))
         {
             return Err(
-                Error::usage(format!("there is no part `{unknown}`")).suggest(unknown, ids())
+                Error::usage(format!("there is no part `{unknown}`")).suggest(unknown, ids(cx))
             );
         }
         let mut steps = Vec::new();
@@ -97,6 +99,11 @@ impl Change<()> for Setup {
                 && (self.remove || part.id != CONFIG || !cx.dirs().config_file.exists())
         }) {
             steps.extend(self.step(cx, part.id, part.title, || (part.pieces)(cx))?);
+        }
+        for system in cx.tool().systems() {
+            for switch in system.switches.iter().filter(|switch| self.covers(switch.key)) {
+                steps.extend(self.switch(cx, system.name, switch)?);
+            }
         }
         for agent in Agent::value_variants().iter().filter(|agent| self.covers(agent.names().0)) {
             let wanted = agent.is_found(cx) || !self.parts.is_empty();
@@ -143,6 +150,16 @@ impl Change<()> for Setup {
 impl Setup {
     fn covers(&self, id: &str) -> bool {
         self.parts.is_empty() || self.parts.iter().any(|name| name.eq_ignore_ascii_case(id))
+    }
+
+    /// The step that turns a setting on. Unless it is named, a choice that the person has made stands.
+    fn switch(&self, cx: &Cx, system: &str, switch: &Switch) -> Result<Option<Step<Edit>>> {
+        let path = vec![system.to_owned(), switch.key.to_owned()];
+        let content = Content::TomlKey { path, value: json!(true) };
+        let piece = Piece { file: cx.dirs().config_file.clone(), content };
+        let step = self.step(cx, switch.key, switch.title, || Ok(vec![piece]))?;
+        let step = step.filter(|step| step.problem.is_none() || step.named || self.remove);
+        Ok(step.map(|step| Step { ticked: self.remove, ..step }))
     }
 
     /// `None` for a part that does not apply here.

@@ -23,7 +23,7 @@ pub(crate) use undo::{Undoer, command as undo_command, take_back};
 
 use crate::door::Pass;
 use crate::lock::Lock;
-use crate::{Code, Context, Cx, Error, Result, Settings};
+use crate::{Cancel, Code, Context, Cx, Error, Result, Settings};
 use choose::Choice;
 
 /// The arguments of a command that changes things, and how it does so.
@@ -93,6 +93,10 @@ pub trait Change<C>: Sync {
         Ok(Step::new(id, id, Vec::new()))
     }
 
+    /// Runs while the person is being asked about `steps`, and is cancelled when they have answered.
+    /// It may fill caches, and nothing else.
+    fn while_asking(&self, _cx: &Cx<C>, _steps: &[Step<Self::Work>]) {}
+
     /// What to say when none of `steps` has anything to do.
     fn nothing_to_do(&self, _cx: &Cx<C>, _steps: &[&Step<Self::Work>]) -> String {
         "Nothing to do".to_owned()
@@ -120,27 +124,33 @@ fn plan_and_apply<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass)
         let shown =
             steps.iter().filter(|step| step.runs_by_default() && step.has_something_to_say());
         let idle = change.nothing_to_do(cx, &steps.iter().collect::<Vec<_>>());
-        return Ok(Report::planned(
-            shown.map(|step| StepReport::planned(step).with_retry(**cx, step)).collect(),
-            idle,
-        ));
+        let shown = shown.map(|step| StepReport::planned(step).with_retry(**cx, step)).collect();
+        let unproven = steps.iter().any(|step| step.unchecked > 0);
+        return Ok(Report { unproven, ..Report::planned(shown, idle) });
     }
 
     let mut lock = Some(cx.lock_system()?);
     let mut steps = change.plan(cx)?;
     steps.sort_by_key(|step| (step.stage, !step.attended));
-    // A person may think for hours, so nobody waits on the lock meanwhile.
-    let choices = choose::ask(**cx, pass, &steps, &mut || lock = None)?;
+    let answered = Cancel::default();
+    let choices = std::thread::scope(|scope| {
+        let choices = choose::ask(**cx, pass, &steps, &mut || {
+            // A person may think for hours, so nobody waits on the lock meanwhile.
+            lock = None;
+            scope.spawn(|| change.while_asking(&cx.cancelled_by(&answered), &steps));
+        });
+        answered.stop();
+        choices
+    })?;
     let mut choices: Vec<_> =
         steps.into_iter().zip(choices).map(|(step, pick)| Choice::new(step, pick)).collect();
     if !choices.iter().any(Choice::will_show) {
         let steps: Vec<_> = choices.iter().map(|choice| &choice.step).collect();
-        return Ok(Report::idle(
-            match steps.iter().any(|step| step.has_work() && step.runs_by_default()) {
-                true => "Nothing was picked, so nothing changed".to_owned(),
-                false => change.nothing_to_do(cx, &steps),
-            },
-        ));
+        if steps.iter().any(|step| step.has_work() && step.runs_by_default()) {
+            return Ok(Report::idle("Nothing was picked, so nothing changed".to_owned()));
+        }
+        let unproven = steps.iter().any(|step| step.unchecked > 0);
+        return Ok(Report { unproven, ..Report::idle(change.nothing_to_do(cx, &steps)) });
     }
     let _lock = match lock {
         Some(lock) => lock,

@@ -1,4 +1,4 @@
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::File;
 use std::io::Write;
 use std::marker::PhantomData;
@@ -35,6 +35,8 @@ pub(super) struct Account {
     pub(super) read_back: bool,
     pub(super) undoable: HashSet<String>,
     pub(super) needless: HashSet<String>,
+    /// Why an item failed, by id.
+    pub(super) failures: HashMap<String, String>,
     pub(super) notes: Vec<String>,
     pub(super) touched: Vec<PathBuf>,
     /// The step of an inner call that needs the person.
@@ -103,6 +105,11 @@ impl<'a, U> Progress<'a, U> {
     /// Reports, by id, planned items that turned out to need nothing.
     pub fn needless(&self, ids: impl IntoIterator<Item = String>) {
         self.account().needless.extend(ids);
+    }
+
+    /// Reports why the item with this id failed, in a step where each has a result of its own.
+    pub fn failed(&self, id: &str, why: &str) {
+        self.account().failures.insert(id.to_owned(), redact(why).into_owned());
     }
 
     /// Reports a folder whose files have changed, for the systems that are [fed by](crate::System::fed_by) it.

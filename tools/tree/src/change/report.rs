@@ -30,6 +30,9 @@ pub struct Report {
     /// What to say if there are no steps.
     #[serde(skip)]
     pub(super) idle: String,
+    /// Some item could not be checked, so having nothing to do proves little.
+    #[serde(skip)]
+    pub(super) unproven: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -97,6 +100,9 @@ pub struct ReportItem {
     pub security: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub major: bool,
+    /// Why this item failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
 }
 
 impl ReportItem {
@@ -111,6 +117,7 @@ impl ReportItem {
             kind: item.kind.is_loss().then_some(item.kind),
             security: item.security,
             major: item.major,
+            error: None,
         }
     }
 
@@ -139,6 +146,7 @@ impl Report {
             notes: Vec::new(),
             error: None,
             idle: why,
+            unproven: false,
         }
     }
 
@@ -263,6 +271,9 @@ impl StepReport {
         report.left.retain(|item| {
             !changed.contains(item.id.as_str()) && !account.needless.contains(&item.id)
         });
+        for item in &mut report.left {
+            item.error = account.failures.get(&item.id).cloned();
+        }
         report.unchecked &= !account.read_back;
 
         let unchanged = report.left.first().map(|first| match report.left.len() {

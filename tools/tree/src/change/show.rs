@@ -11,8 +11,8 @@ const LEFT_NAMED: usize = 8;
 impl Output for Report {
     fn show(&self, page: &mut Page) {
         if self.steps.is_empty() {
-            return page
-                .line(Line::new(Tone::Good, "✓").prose(Tone::Plain, &format!("{}.", self.idle)));
+            let state = if self.unproven { StepState::Skipped } else { StepState::Done };
+            return page.line(state.mark().prose(Tone::Plain, &format!("{}.", self.idle)));
         }
         let mut steps: Vec<&StepReport> = self.steps.iter().collect();
         // What needs attention goes last, where it stays on the screen.
@@ -131,6 +131,11 @@ impl StepReport {
                 String::new()
             };
             let left = (!names.is_empty()).then(|| fact("left", (names.join(", ") + &more).into()));
+            // A lone failure is the step's message already.
+            let failures = self.left.iter().take(LEFT_NAMED).filter_map(|item| {
+                let why = item.error.as_ref().filter(|why| !message.contains(*why))?;
+                Some(fact(&item.name, Line::default().prose(Tone::Bad, why)))
+            });
             let log = self.log.iter().map(|log| fact("log", log.into()));
             let hint =
                 self.hint.iter().map(|hint| fact("hint", Line::default().prose(Tone::Plain, hint)));
@@ -141,7 +146,7 @@ impl StepReport {
                     Line::new(Tone::Accent, retry),
                 )
             });
-            page.table(notes.chain(left).chain(log).chain(hint).chain(retry));
+            page.table(notes.chain(left).chain(failures).chain(log).chain(hint).chain(retry));
         });
     }
 }

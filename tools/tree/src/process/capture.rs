@@ -1,7 +1,7 @@
 //! Running a program that only looks: bounded in time and in output.
 
 use std::io::{self, PipeReader, Read};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags};
 
@@ -9,15 +9,13 @@ use super::child::{Running, TICK, Tie, wait_readable};
 use super::{Exit, Program};
 use crate::{Error, OrFail, Result};
 
-const DEFAULT_LIMIT: Duration = Duration::from_secs(60);
 const MOST_OUTPUT: usize = 16 << 20;
 
 pub(super) fn run(program: &Program<'_>) -> Result<Exit> {
-    let (deadline, limit) =
-        program.context.deadline.unwrap_or_else(|| (Instant::now() + DEFAULT_LIMIT, DEFAULT_LIMIT));
+    let deadline = program.context.deadline();
     let may_go_on = || {
         program.context.cancel().checkpoint()?;
-        if Instant::now() < deadline { Ok(()) } else { Err(program.timed_out(limit)) }
+        if Instant::now() < deadline.at { Ok(()) } else { Err(program.timed_out(deadline.limit)) }
     };
     may_go_on()?;
 

@@ -151,6 +151,9 @@ impl<'a> Context<'a> {
     pub fn refresh_status(&self, background: bool) -> Result<Overview> {
         let which = if background { Which::Due } else { Which::All };
         let cache = self.monitor()?.refresh(Context { asked: !background, ..*self }, which)?;
+        if background && let Some(observer) = &self.system.after_background_check {
+            observer(self.unasked());
+        }
         Ok(Overview::of(*self, &cache)?.failing_with_its_groups())
     }
 

@@ -74,7 +74,8 @@ fn verdict(page: &mut Page, document: &Document, voices: &[Voice]) {
     let mut line = match voices {
         _ if document.groups.is_empty() => Line::from("Found nothing to check."),
         _ if document.count > 0 || !failed.is_empty() => Line::default(),
-        [only] if left_alone == 0 && unchecked.is_empty() => all_clear(only.wording.none),
+        _ if !unchecked.is_empty() => Line::from("Nothing to do."),
+        [only] if left_alone == 0 => all_clear(only.wording.none),
         _ => all_clear("Nothing to do"),
     };
     for voice in voices {

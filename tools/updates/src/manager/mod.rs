@@ -1,14 +1,19 @@
 //! What a package manager has to provide. `shared` makes a source of it.
 
+mod order;
 mod shared;
+mod transcript;
+mod warnings;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use dot_tree::{Finding, Findings, Item, Program, Result};
-use jiff::Timestamp;
+use dot_tree::{Error, Finding, Findings, Item, Program, Result};
 
 use crate::Cx;
 use crate::source::{About, Progress};
+pub(crate) use order::{Batch, Goal, Order, spec};
+pub(crate) use transcript::Failure;
 
 /// Installed versions, by name.
 pub(crate) type Versions = BTreeMap<String, String>;
@@ -24,6 +29,7 @@ pub(crate) trait Manager: Send + Sync {
 
     fn installed(&self, cx: &Cx) -> Result<Versions>;
 
+    /// An item that fails alone is noted in `order`. An error means that the whole order failed.
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()>;
 
     /// False where its program is here but plainly has nothing to manage. Starts no process.
@@ -31,9 +37,14 @@ pub(crate) trait Manager: Send + Sync {
         true
     }
 
-    /// The newest update of `item` that was released before `cutoff`. Without dates, that is its `to`.
-    fn newest_before(&self, _: &Cx, item: &Item, _cutoff: Timestamp) -> Result<Option<String>> {
-        Ok(item.to.clone())
+    /// Downloads `items` into its own cache, and runs none of their code. It may fill `scratch`.
+    fn fetch(&self, _: &Cx, _items: &[Item], _scratch: &Path) -> Result<(), Failure> {
+        Err(Error::failed("it cannot download ahead").into())
+    }
+
+    /// What `item` runs on or is built with. A release that failed is tried again when this changes.
+    fn runtime(&self, _: &Cx, _item: &Item) -> Result<String> {
+        Ok(String::new())
     }
 
     /// The names, of `items`, whose `to` is known to be out of reach.
@@ -57,58 +68,17 @@ pub(crate) trait Manager: Send + Sync {
     }
 }
 
-/// What a manager is to do.
-pub(crate) struct Order {
-    pub(crate) goal: Goal,
-    pub(crate) items: Vec<Item>,
+/// Runs a program that downloads. Unlike an install, it is stopped by a cancel.
+pub(crate) fn download(program: Program<'_>) -> Result<(), Failure> {
+    let exit = program.accept(&[]).read()?;
+    if exit.code() == Some(0) { Ok(()) } else { Err(Failure::of_exit(&exit)) }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Goal {
-    /// Upgrade everything, of which the items are what is known. Only system managers are asked this.
-    UpgradeAll,
-    /// Upgrade these and leave the rest.
-    Upgrade,
-    /// Install these, which have no `to`.
-    Install,
-    /// Put these at exactly their `to`, which may be older.
-    Restore,
-}
-
-impl Order {
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.items.iter().map(|item| item.name.as_str())
-    }
-
-    /// Each item as `name` + `separator` + `to`.
-    pub(crate) fn specs(&self, separator: &str) -> impl Iterator<Item = String> {
-        self.items.iter().map(move |item| spec(item, separator))
-    }
-
-    /// Does the items one at a time, so that one failure does not hold the rest back.
-    pub(crate) fn each(&self, cx: &Cx, change: impl Fn(&Item) -> Result<()>) -> Result<()> {
-        let mut result = Ok(());
-        for item in &self.items {
-            cx.cancel().checkpoint()?;
-            result = result.and(change(item));
-        }
-        result
-    }
-
-    /// As [`Order::each`], where an item takes one program.
-    pub(crate) fn run_each<'a>(
-        &self,
-        cx: &Cx,
-        progress: &Progress,
-        program: impl Fn(&Item) -> Program<'a>,
-    ) -> Result<()> {
-        self.each(cx, |item| program(item).stream(progress).map(drop))
-    }
-}
-
-/// `name` + `separator` + `to`, or the name alone for one that is to be installed.
-pub(crate) fn spec(item: &Item, separator: &str) -> String {
-    item.to
-        .as_ref()
-        .map_or_else(|| item.name.clone(), |version| format!("{}{separator}{version}", item.name))
+/// As [`download`], with a program for each of `items`.
+pub(crate) fn download_each<'a>(
+    items: &[Item],
+    program: impl Fn(&Item) -> Result<Program<'a>> + Sync,
+) -> Result<(), Failure> {
+    const AT_ONCE: usize = 4;
+    dot_tree::parallel(items, AT_ONCE, |item| download(program(item)?)).into_iter().collect()
 }

@@ -1,12 +1,17 @@
 //! What all package managers share: confirm, record, change, read back, and plan the way back.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use dot_tree::{Error, Finding, Findings, Item, Kind, Record, Result, Scope};
 use regex_lite::Regex;
 
-use super::{Goal, Manager, Order, Versions};
+use super::transcript::Cause;
+use super::{Failure, Goal, Manager, Order, Versions, order};
+use crate::fetch::Ledger;
+use crate::memory::{Lesson, Topic};
 use crate::source::{self, About, Before, Presence, Progress, Source, Stage, Step, Work};
+use crate::unfit::Unfit;
 use crate::{Cx, policy, version};
 
 impl<M: Manager> Source for M {
@@ -66,7 +71,7 @@ impl<M: Manager> Source for M {
         }))?;
 
         let results: Vec<Result<()>> =
-            orders.iter().map(|order| self.change(cx, order, progress)).collect();
+            orders.iter().map(|order| carry_out(self, cx, order, progress)).collect();
         let read_back = self.installed(&cx.despite_cancel()).map(|after| {
             // One that was wanted under another spelling is reported under its own.
             let respelled = planned.values().filter(|item| {
@@ -77,6 +82,11 @@ impl<M: Manager> Source for M {
             progress.changed(differences(&M::ABOUT.id, &before, &after, &planned));
         });
         results.into_iter().chain([read_back]).collect()
+    }
+
+    fn fetch(&self, cx: &Cx, items: &[Item], scratch: &Path) -> Result<(), Failure> {
+        confirm_identity(self, cx)?;
+        Manager::fetch(self, cx, items, scratch)
     }
 
     fn undo(&self, cx: &Cx, records: Vec<Record<Before>>) -> Result<Vec<(Item, Before)>> {
@@ -121,10 +131,37 @@ impl<M: Manager> Source for M {
     }
 }
 
+/// Runs one order, gives each item that failed its reason, and remembers the releases that are at fault.
+fn carry_out<M: Manager>(manager: &M, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
+    let mut unfit = Unfit::of(cx, &M::ABOUT.id);
+    if order.goal != Goal::Restore {
+        unfit.forget(&order.items);
+    }
+    let result = manager.change(cx, order, progress);
+    let failures = order.take_failures();
+    for (item, failure) in &failures {
+        progress.failed(&item.id, &failure.error.message);
+        let is_update = matches!(order.goal, Goal::Upgrade | Goal::UpgradeAll);
+        if is_update
+            && failure.cause == Cause::Release
+            && let Ok(runtime) = manager.runtime(cx, item)
+        {
+            unfit.remember(item, runtime, &failure.error.message);
+            progress.note(&format!(
+                "{} does not install here, so it is no longer counted; `{} up {}` tries it again",
+                super::spec(item, " "),
+                cx.tool().name,
+                item.id
+            ));
+        }
+    }
+    order::summary(&failures).map_or(result, Err)
+}
+
 fn orders<M: Manager>(manager: &M, cx: &Cx, step: &Step) -> Result<Vec<Order>> {
     let mut items: Vec<Item> = step.items().cloned().collect();
     if step.tasks.iter().any(|task| matches!(task.work, Work::Restore(_))) {
-        return Ok(vec![Order { goal: Goal::Restore, items }]);
+        return Ok(vec![Order::new(Goal::Restore, items)]);
     }
     // Only the system managers that keep their own holds have a safe way to upgrade everything unseen.
     let whole = M::ABOUT.stage == Stage::System
@@ -133,22 +170,26 @@ fn orders<M: Manager>(manager: &M, cx: &Cx, step: &Step) -> Result<Vec<Order>> {
     match step.scope {
         Scope::Unchecked if whole => policy::apply(manager, cx, &mut items)?,
         Scope::Unchecked => {
-            items =
-                source::check(manager, cx)?.items.into_iter().filter(source::is_pending).collect()
+            let unfit = Unfit::of(cx, &M::ABOUT.id);
+            items = source::check(manager, cx)?.items;
+            items.retain(|item| source::is_pending(item) || unfit.keeps_back(item));
         }
         Scope::All | Scope::Picked => {}
     }
     let (installs, upgrades): (Vec<Item>, Vec<Item>) =
         items.into_iter().partition(|item| item.to.is_none());
-    let upgrade =
-        (!upgrades.is_empty() || (whole && step.scope == Scope::Unchecked)).then_some(Order {
-            goal: if whole { Goal::UpgradeAll } else { Goal::Upgrade },
-            items: upgrades,
-        });
-    Ok(upgrade
-        .into_iter()
-        .chain((!installs.is_empty()).then_some(Order { goal: Goal::Install, items: installs }))
-        .collect())
+    let mut orders = Vec::new();
+    if !upgrades.is_empty() || (whole && step.scope == Scope::Unchecked) {
+        orders.push(Order::new(if whole { Goal::UpgradeAll } else { Goal::Upgrade }, upgrades));
+    }
+    if !installs.is_empty() {
+        orders.push(Order::new(Goal::Install, installs));
+    }
+    let ledger = Ledger::of(cx, &M::ABOUT.id);
+    for order in &mut orders {
+        order.downloaded = order.items.iter().all(|item| ledger.has(item));
+    }
+    Ok(orders)
 }
 
 /// A name or a version goes on to a command line, where it must not pass for an option.
@@ -164,7 +205,15 @@ fn expect_plain_words<M: Manager>(items: &[Item]) -> Result<()> {
     })
 }
 
+/// Asks once for each copy of the program, since starting it can take as long as a whole check.
 fn confirm_identity<M: Manager>(manager: &M, cx: &Cx) -> Result<()> {
+    let programs: Vec<_> = M::PROGRAMS[0].split('|').filter_map(|name| cx.find(name)).collect();
+    let name = format!("{}-identity", M::ABOUT.id);
+    Topic { name: &name, programs: &programs, variables: &[] }
+        .recall(cx, || ask_identity(manager, cx).map(Lesson::of))
+}
+
+fn ask_identity<M: Manager>(manager: &M, cx: &Cx) -> Result<()> {
     let (argument, pattern) = M::IDENTITY;
     let said = manager.program(cx).arg(argument).accept(&[]).read()?.stdout;
     if Regex::new(pattern).is_ok_and(|identity| identity.is_match(&said)) {

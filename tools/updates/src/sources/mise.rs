@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use dot_tree::{Error, Findings, Item, Kind, Program, Result};
 use serde::Deserialize;
 
-use super::node_globals;
+use super::node;
 use crate::manager::{Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
 use crate::{Cx, version};
@@ -100,7 +100,7 @@ impl Manager for Mise {
             );
             if old.install.installed && old.install.install_path != new {
                 if let Err(lost) =
-                    node_globals::carry(cx, &old.install.install_path, &new, progress)
+                    node::carry_globals(cx, &old.install.install_path, &new, progress)
                 {
                     if item.kind == Kind::Downgrade {
                         return Err(lost);

@@ -4,7 +4,6 @@ mod apk;
 mod apt;
 mod aur;
 mod brew;
-mod bun;
 mod cargo;
 mod custom;
 mod dnf;
@@ -14,17 +13,14 @@ mod gem;
 mod gh;
 mod go;
 mod mise;
-mod node_globals;
-mod npm;
+mod node;
 mod pacman;
-mod pipx;
-mod pnpm;
+mod python;
 mod repos;
 mod rpm;
 mod rustup;
 mod snap;
 mod topgrade;
-mod uv;
 mod zypper;
 
 pub(crate) use repos::{Commit, Incoming, check_pattern as check_repo_pattern, incoming};
@@ -36,6 +32,7 @@ use crate::source::Source;
 /// The variables that tell managers where their packages are.
 pub(crate) const VARIABLES: &[&str] = &[
     "BUN_INSTALL",
+    "BUN_INSTALL_GLOBAL_DIR",
     "CARGO_HOME",
     "CARGO_INSTALL_ROOT",
     "GEM_HOME",
@@ -70,11 +67,11 @@ pub(crate) fn all(config: &Config) -> impl Iterator<Item = Box<dyn Source>> {
         Box::new(mise::Mise),
         Box::new(rustup::Rustup),
         Box::new(flatpak::Flatpak),
-        Box::new(npm::Npm),
-        Box::new(pnpm::Pnpm),
-        Box::new(bun::Bun),
-        Box::new(uv::Uv),
-        Box::new(pipx::Pipx),
+        Box::new(node::Npm),
+        Box::new(node::Pnpm),
+        Box::new(node::Bun),
+        Box::new(python::Uv),
+        Box::new(python::Pipx),
         Box::new(cargo::Cargo),
         Box::new(go::Go),
         Box::new(gem::Gem),

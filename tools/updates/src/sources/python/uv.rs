@@ -1,0 +1,249 @@
+use std::path::{Path, PathBuf};
+
+use dot_tree::{Error, Findings, Item, OrFail, Program, Result};
+use pep440_rs::{Version, VersionSpecifiers};
+
+use super::receipt::{self, Receipt, Requirement};
+use super::uv_settings::{UvSettings, ignores_config};
+use super::venv::Venv;
+use super::{registry_key, resolver};
+use crate::http::Trouble;
+use crate::manager::{Failure, Goal, Manager, Order, Versions, download_each, spec};
+use crate::pick::Obstacle;
+use crate::registry::python::{Indexes, Interpreter, Query};
+use crate::registry::{self, Answer, Package};
+use crate::source::{About, Progress, Stage};
+use crate::{Cx, disk, version};
+
+const ID: &str = "uv";
+const RECEIPT: &str = "uv-receipt.toml";
+
+pub(in crate::sources) struct Uv;
+
+struct Tool {
+    name: String,
+    version: String,
+    venv: Venv,
+    receipt: Receipt,
+}
+
+/// A tool that came from an index.
+struct Published {
+    tool: Tool,
+    version: Version,
+    /// What it was installed to accept.
+    range: VersionSpecifiers,
+    python: Interpreter,
+    indexes: Result<Indexes, Trouble>,
+}
+
+impl Manager for Uv {
+    const ABOUT: About = About::new(ID, "uv tools", Stage::Rest).fetches();
+    const PROGRAMS: &[&str] = &["uv"];
+    const IDENTITY: (&str, &str) = ("--version", r"^uv \d");
+
+    fn outdated(&self, cx: &Cx) -> Result<Findings> {
+        let settings = UvSettings::read(cx, cx.find("uv"))?;
+        let mut findings = Findings { items: Vec::new(), watch: vec![tools_folder(cx)] };
+        let mut published = Vec::new();
+        for name in disk::names(&tools_folder(cx))? {
+            findings.watch.push(tools_folder(cx).join(&name).join(RECEIPT));
+            match Tool::read(cx, &name) {
+                Ok(None) => {}
+                Ok(Some(tool)) if tool.requirement().is_direct => {
+                    let why = "not installed from an index";
+                    findings.items.push(registry::left_alone(ID, &name, &tool.version, why));
+                }
+                Ok(Some(tool)) => match Published::new(cx, tool, &settings) {
+                    Ok(tool) => published.push(tool),
+                    Err(why) => findings.items.push(version::unchecked(ID, &name, &why.message)),
+                },
+                Err(unreadable) => {
+                    findings.items.push(Item::new(ID, name).fail(unreadable.message))
+                }
+            }
+        }
+        findings.items.extend(registry::survey(cx, ID, &published)?);
+        Ok(findings)
+    }
+
+    fn installed(&self, cx: &Cx) -> Result<Versions> {
+        let names = disk::names(&tools_folder(cx))?;
+        let tools = names.iter().filter_map(|name| Tool::read(cx, name).ok()?);
+        Ok(tools.map(|tool| (tool.name, tool.version)).collect())
+    }
+
+    fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
+        let uv = cx.program("uv").arg("tool");
+        let installed = self.installed(cx)?;
+        if order.goal == Goal::Install || order.names().any(|name| !installed.contains_key(name)) {
+            return order.run_each(cx, progress, |item| {
+                let command =
+                    if installed.contains_key(&item.name) { "upgrade" } else { "install" };
+                uv.clone().args([command, &spec(item, "==")])
+            });
+        }
+        // Unlike `install`, `upgrade` to an exact version leaves no pin behind.
+        order.together(self, cx, progress, order.items.iter().collect(), |batch| {
+            Ok(uv.clone().arg("upgrade").args(batch.specs("==")))
+        })
+    }
+
+    fn fetch(&self, cx: &Cx, items: &[Item], scratch: &Path) -> Result<(), Failure> {
+        download_each(items, |item| {
+            let folder = scratch.join(&item.name);
+            dot_tree::Dirs::create(&folder)?;
+            let install = match (Tool::read(cx, &item.name)?, &item.to) {
+                (Some(tool), Some(to)) => {
+                    let wanted = tool.requirement().and(&format!("=={to}"));
+                    tool.pip(cx, &folder, &["install", "--requirements"], &wanted)?
+                }
+                _ => cx.program("uv").inside(&folder).args(["pip", "install", &item.name]),
+            };
+            Ok(install.args(["--no-build", "--refresh", "--target"]).arg(folder.join("packages")))
+        })
+    }
+
+    fn runtime(&self, cx: &Cx, item: &Item) -> Result<String> {
+        Venv { folder: tools_folder(cx).join(&item.name) }.python_version(cx)
+    }
+}
+
+fn tools_folder(cx: &Cx) -> PathBuf {
+    let data =
+        || disk::folder_from(cx, "XDG_DATA_HOME").unwrap_or_else(|| cx.dirs().data_home.clone());
+    disk::folder_from(cx, "UV_TOOL_DIR").unwrap_or_else(|| data().join("uv/tools"))
+}
+
+impl Tool {
+    /// `None` for what an install that broke off has left.
+    fn read(cx: &Cx, name: &str) -> Result<Option<Self>> {
+        let venv = Venv { folder: tools_folder(cx).join(name) };
+        let Some(receipt::File { tool: receipt }) = disk::toml(&venv.folder.join(RECEIPT))? else {
+            return Ok(None);
+        };
+        let damaged = || Error::failed(format!("its environment is damaged; reinstall {name}"));
+        let version = venv.distribution(name)?.ok_or_else(damaged)?.version;
+        Ok(Some(Tool { name: name.to_owned(), version, venv, receipt }))
+    }
+
+    fn requirement(&self) -> Requirement {
+        self.receipt.requirements.first().cloned().unwrap_or_else(|| Requirement::named(&self.name))
+    }
+
+    /// A `uv pip` command that sees what `uv tool upgrade` would: the tool's Python, settings and
+    /// companions, with `wanted` in the tool's place. `command` ends where a requirements file goes.
+    fn pip<'a>(
+        &self,
+        cx: &Cx<'a>,
+        scratch: &Path,
+        command: &[&str],
+        wanted: &Requirement,
+    ) -> Result<Program<'a>> {
+        let put = |name: &str, list: Vec<&Requirement>| {
+            let lines = list.iter().filter(|it| !it.is_direct).map(|it| format!("{it}\n"));
+            disk::put(scratch, name, &lines.collect::<String>())
+        };
+        let requirements = [wanted].into_iter().chain(self.receipt.companions()).collect();
+        let mut pip = cx.program("uv").inside(scratch).arg("pip").args(command);
+        pip =
+            pip.arg(put("requirements.txt", requirements)?).arg("--python").arg(self.venv.python());
+        for (name, list) in
+            [("constraints", &self.receipt.constraints), ("overrides", &self.receipt.overrides)]
+        {
+            if !list.is_empty() {
+                pip = pip.arg(format!("--{name}")).arg(put(name, list.iter().collect())?);
+            }
+        }
+
+        // As a project's settings, these rank where a receipt's do: above the person's own.
+        let mut options = self.receipt.options.clone();
+        if let Some(span) = options.remove("exclude-newer-span") {
+            options.insert("exclude-newer".to_owned(), span);
+        }
+        let text = toml::to_string(&options).or_fail("write uv's settings")?;
+        let settings = disk::put(scratch, "uv.toml", &text)?;
+        if ignores_config(cx) {
+            pip = pip.arg("--config-file").arg(settings);
+        }
+        Ok(pip)
+    }
+}
+
+impl Published {
+    fn new(cx: &Cx, tool: Tool, settings: &UvSettings) -> Result<Self> {
+        Ok(Published {
+            version: tool.version.parse().or_fail("read its version")?,
+            range: tool.requirement().specifier.parse().or_fail("read its requirement")?,
+            python: tool.venv.interpreter(cx)?,
+            indexes: settings.for_tool(cx, &tool.receipt.options),
+            tool,
+        })
+    }
+
+    fn outside_range(&self, version: &Version) -> Option<Obstacle> {
+        (!self.range.contains(version)).then(|| Obstacle::OutsideRange {
+            range: self.range.to_string(),
+            lifted_by: self.tool.receipt.command_to_unpin(),
+        })
+    }
+
+    /// What else was installed with it, which may allow only older releases.
+    fn neighbours(&self) -> Vec<&str> {
+        let receipt = &self.tool.receipt;
+        let all = receipt.companions().chain(&receipt.constraints).chain(&receipt.overrides);
+        all.map(|requirement| requirement.name.as_str()).collect()
+    }
+
+    fn compile<'a>(&self, cx: &Cx<'a>, scratch: &Path, range: &str) -> Result<Program<'a>> {
+        let compile =
+            self.tool.pip(cx, scratch, &["compile"], &self.tool.requirement().and(range))?;
+        Ok(compile.args(resolver::FLAGS).args(self.neighbours().is_empty().then_some("--no-deps")))
+    }
+}
+
+impl Package for Published {
+    fn name(&self) -> &str {
+        &self.tool.name
+    }
+
+    fn version(&self) -> &str {
+        &self.tool.version
+    }
+
+    fn registry(&self) -> String {
+        registry_key(&self.indexes)
+    }
+
+    fn ask_registry(&self, cx: &Cx) -> Answer {
+        let project = self.indexes.as_ref().map_err(Clone::clone)?.project(cx, self.name())?;
+        let query = Query {
+            installed: &self.version,
+            python: &self.python,
+            prereleases: self.range.iter().any(|specifier| specifier.any_prerelease()),
+            objection: &|version| self.outside_range(version),
+        };
+        let choice = project.choose(cx, &query)?;
+        let Some(newest) = choice.take.as_ref().filter(|_| !self.neighbours().is_empty()) else {
+            return Ok(choice);
+        };
+
+        // Only a resolver can tell what fits a plugin. If it cannot either, the update will.
+        let scratch = disk::scratch(cx)?;
+        let compile =
+            self.compile(cx, scratch.path(), &format!(">={},<={newest}", self.version))?;
+        let Ok(fitting) = resolver::resolve(compile, self.name()) else { return Ok(choice) };
+        let objection = |version: &Version| {
+            let is_capped =
+                *version > fitting && newest.parse().is_ok_and(|newest| *version <= newest);
+            let capped = is_capped.then(|| Obstacle::CappedBy(self.neighbours().join(", ")));
+            self.outside_range(version).or(capped)
+        };
+        project.choose(cx, &Query { objection: &objection, ..query })
+    }
+
+    fn ask_manager(&self, cx: &Cx) -> Answer {
+        let scratch = disk::scratch(cx)?;
+        resolver::choose(cx, self.compile(cx, scratch.path(), "")?, self.name(), &self.version)
+    }
+}
