@@ -79,3 +79,48 @@ fn what_apt_needs_is_set_after_doas_has_cleared_the_environment() {
     world.dot("up").exits(0);
     assert_eq!(world.read("apt/root/frontend"), "noninteractive\n");
 }
+
+/// As built without PAM: `-n` always fails, and with `persist` a ticket is good for one parent process.
+const DOAS: &str = r#"
+[ "$1" != -n ] || { echo 'doas: Authentication required' >&2; exit 1; }
+if [ ! -e ~/ticket-$PPID ]; then
+    (: </dev/tty) 2>/dev/null || { echo "$*" >>~/unanswered; echo 'doas: a tty is required' >&2; exit 1; }
+    printf 'Password:' >/dev/tty; read word </dev/tty
+    [ ! -e ~/persist ] || touch ~/ticket-$PPID
+fi
+exec fakeroot -- "$@"
+"#;
+
+fn world_with_doas() -> World {
+    let world = World::with("apt");
+    world.stub("doas", DOAS).sh("rm $WORLD/bin/sudo");
+    world
+}
+
+#[test_with::executable("dpkg-scanpackages", fakeroot, tmux)]
+#[test]
+fn doas_without_pam_asks_once_and_its_step_is_captured() {
+    let mut world = world_with_doas();
+    world.write("home/persist", "");
+    world.drop_root();
+    let terminal = world.terminal(100);
+    terminal.run("dot up --yes").shows("Password:");
+    let screen = terminal.enter("right").ends_with(0);
+    assert_eq!(screen.matches("Password:").count(), 1);
+    assert_eq!(screen.matches("needs root").count(), 1);
+    assert_has(world.read("home/.local/state/dot/logs/1/apt.log"), &["Setting up demo"]);
+}
+
+#[test_with::executable("dpkg-scanpackages", fakeroot, tmux)]
+#[test]
+fn doas_that_keeps_no_ticket_is_logged_in_to_only_once() {
+    let mut world = world_with_doas();
+    world.write("sysroot/etc/pam.d/doas", "");
+    world.drop_root();
+    let terminal = world.terminal(100);
+    terminal.run("dot up --yes").shows("Password:");
+    // The login, then apt's update and its upgrade.
+    let screen = terminal.enter("right").enter("right").enter("right").ends_with(0);
+    assert_eq!(screen.matches("Password:").count(), 3);
+    assert!(!world.has("home/unanswered"), "PAM would count that as a wrong password");
+}

@@ -24,6 +24,8 @@ pub(super) enum Tie {
     Mortal,
     /// Out of reach of Ctrl-C and hang-up, but in our session, where sudo's ticket is valid.
     OwnGroup,
+    /// As `OwnGroup`, but it cannot open the terminal, so it cannot ask for a password.
+    OwnGroupWithoutTerminal,
     Foreground,
 }
 
@@ -40,10 +42,24 @@ pub(super) fn tie(command: &mut Command, tie: Tie) {
         }
         Ok(())
     };
+    let leave_terminal = || {
+        // SAFETY: the path is a C string, and the descriptor is only used here.
+        unsafe {
+            let terminal = libc::open(c"/dev/tty".as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
+            if terminal >= 0 && libc::ioctl(terminal, libc::TIOCNOTTY as _) != 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        Ok(())
+    };
     match tie {
         // SAFETY: the closure makes only system calls, which are safe between fork and exec.
         Tie::Free | Tie::Mortal => unsafe { command.pre_exec(own_session) },
         Tie::OwnGroup => command.process_group(0),
+        // SAFETY: as above.
+        Tie::OwnGroupWithoutTerminal => unsafe {
+            command.process_group(0).pre_exec(leave_terminal)
+        },
         Tie::Foreground => command,
     };
 }
