@@ -1,8 +1,10 @@
-use std::net::TcpListener;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 
 use rustix::fs::{FlockOperation, fcntl_lock};
 use serde_json::json;
 
+use crate::bad_mirrors::{Answer, Mirror};
 use crate::support::{Ran, World, assert_has, eventually};
 
 fn version(world: &World, package: &str) -> String {
@@ -104,27 +106,96 @@ fn an_edited_config_file_is_kept_and_listed() {
 
 #[test_with::executable("dpkg-scanpackages", fakeroot)]
 #[test]
-fn a_dead_mirror_fails_the_check_and_force_updates_from_the_others() {
+fn a_dead_mirror_is_named_and_the_rest_is_updated() {
     let world = World::with("apt");
-    world.check("apt");
-    let mirror = TcpListener::bind("127.0.0.1:0").unwrap();
-    let dead = format!("deb [trusted=yes] http://{}/ ./\n", mirror.local_addr().unwrap());
-    std::thread::spawn(move || mirror.incoming().for_each(drop));
-    world.write(
-        "apt/root/etc/apt/sources.list",
-        world.read("apt/root/etc/apt/sources.list") + &dead,
-    );
+    world.fixture("apt outdated ssl 1.0 1.1 security").fixture("apt publish demo 1.2 security");
+    let mirror = Mirror::of(world.path("apt"));
+    let site = format!("http://me:hunter2@{}/security", mirror.address);
+    world.sh(&format!("sed -i 's|copy:.*/security|{site}|' $WORLD/apt/root/etc/apt/sources.list"));
     world.write("apt/root/etc/apt/apt.conf.d/quick", "Acquire::Retries::Delay false;");
+    // Both the system's lists and the private ones now have updates that will be out of reach.
+    world.sh("apt-get update");
+    assert_eq!(world.check("apt")["pending"], json!(["demo 1.0 → 1.2", "ssl 1.0 → 1.1"]));
+
+    mirror.answer(Answer::Status(500));
+    let group = world.check("apt");
+    let name = format!("{}/security", mirror.address);
+    assert_eq!(group["pending"], json!(["demo 1.0 → 1.1"]));
+    assert_eq!(group["items"][1]["name"], name);
+    assert_eq!(group["items"][1]["kind"], "unchecked");
+    assert_has(&group["items"][1]["reason"], &["500"]);
+
+    let up = world.dot("up --json").exits(0);
+    assert_has(&up.step("apt")["notes"], &[&format!("{name} was left out: 500")]);
+    assert_eq!(version(&world, "demo"), "installed 1.1");
+    assert_eq!(world.cached("apt")["state"], "unchecked");
+    assert_has(world.dot("up").exits(0).stdout, &["1 left alone"]);
+    assert!(!format!("{group}{}", up.stdout).contains("hunter2"));
+
+    mirror.answer(Answer::Files);
+    assert_eq!(world.check("apt")["pending"], json!(["demo 1.1 → 1.2", "ssl 1.0 → 1.1"]));
+}
+
+#[test_with::executable("dpkg-scanpackages", fakeroot)]
+#[test]
+fn credentials_that_only_root_can_read_leave_their_repository_unchecked() {
+    let mut world = World::with("apt");
+    let mirror = Mirror::of(world.path("apt"));
+    mirror.answer(Answer::Status(401));
+    let address = mirror.address;
+    let etc = "apt/root/etc/apt";
+    world.write(
+        &format!("{etc}/auth.conf"),
+        format!("machine http://{address} login me password x"),
+    );
+    world.write(
+        &format!("{etc}/sources.list.d/a.list"),
+        format!("deb http://{address}/a paid main"),
+    );
+    world.write(&format!("{etc}/sources.list.d/b.list"), format!("deb http://me:x@{address}/b ./"));
+    world.drop_root();
+    for secret in ["auth.conf", "sources.list.d/b.list"] {
+        std::fs::set_permissions(world.path(etc).join(secret), Permissions::from_mode(0o0))
+            .unwrap();
+    }
 
     let group = world.check("apt");
-    assert_eq!(
-        (&group["state"], &group["pending"]),
-        (&json!("failed"), &json!(["demo 1.0 → 1.1"]))
+    assert_eq!(group["pending"], json!(["demo 1.0 → 1.1"]), "{group}");
+    assert_eq!(group["items"][1]["name"], format!("{address}/a/paid"));
+    assert_has(&group["items"][2], &["sources.list.d/b.list", "unchecked", "only root"]);
+}
+
+#[test_with::executable("dpkg-scanpackages", fakeroot)]
+#[test]
+fn a_check_simulates_again_only_after_a_change() {
+    let world = World::with("apt");
+    let real = world.link("bin/apt-get");
+    world.stub("apt-get", &format!(r#"echo "$*" >>$WORLD/calls; exec {real} "$@""#));
+    let simulations = || world.read("calls").matches("--simulate").count();
+    let pending = || world.check("apt")["pending"].take();
+    assert_eq!(pending(), json!(["demo 1.0 → 1.1"]));
+    assert_eq!(pending(), json!(["demo 1.0 → 1.1"]));
+    assert_eq!(simulations(), 1);
+
+    // The status keeps its size and its date, which is all that apt's own cache looks at.
+    let edit = "cd $DPKG_ADMINDIR; cp -p status was; sed -i '/^Version/y/0/1/' status; touch -r was status";
+    world.sh(edit);
+    assert_eq!(pending(), json!([]));
+    world.sh("cd $DPKG_ADMINDIR; mv was status");
+
+    world.fixture("apt publish demo 1.2");
+    assert_eq!(pending(), json!(["demo 1.0 → 1.2"]));
+    world.write(
+        "apt/root/etc/apt/preferences.d/demo",
+        "Package: demo\nPin: version 1.1\nPin-Priority: 900\n",
     );
-    assert_has(&group["error"], &["Failed to fetch"]);
-    world.dot("up").exits(1);
-    assert_eq!(version(&world, "demo"), "installed 1.0");
-    assert_eq!(world.dot("up --force --json").exits(1).step("apt")["items"][0]["to"], "1.1");
+    assert_eq!(pending(), json!(["demo 1.0 → 1.1"]));
+    world.sh("sed -i s/900/100/ $WORLD/apt/root/etc/apt/preferences.d/demo; apt-mark hold demo");
+    assert_eq!(pending(), json!([]));
+    world.write("apt/root/etc/apt/apt.conf.d/holds", "APT::Ignore-Hold true;");
+    assert_eq!(pending(), json!(["demo 1.0 → 1.2"]));
+    world.sh("sed -i /stable/d $WORLD/apt/root/etc/apt/sources.list");
+    assert_eq!(pending(), json!([]));
 }
 
 #[test_with::executable("dpkg-scanpackages", fakeroot)]

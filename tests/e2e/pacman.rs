@@ -82,3 +82,24 @@ fn a_pacnew_file_is_listed() {
         &["/etc/demo.conf.pacnew"],
     );
 }
+
+#[test_with::executable("repo-add", fakeroot)]
+#[test]
+fn a_check_does_not_download_as_a_user_who_cannot_enter_its_index() {
+    let world = World::with("pacman");
+    world.sh("cd $WORLD; mkdir real; mv bin/pacman bin/pacman-conf real");
+    // These two make pacman 6 act as 7 does with Arch's own config.
+    world.stub(
+        "pacman-conf",
+        r#"$WORLD/real/pacman-conf "$@" | sed 's/^\[options\]$/&\nDownloadUser = alpm/'"#,
+    );
+    world.stub(
+        "pacman",
+        r#"case "$*" in
+--config*-Sy*) ! grep DownloadUser "$2" ;;
+*-Sy*) false ;;
+esac || { echo 'error: could not open file core.db.part: Permission denied' >&2; exit 1; }
+exec $WORLD/real/pacman "$@""#,
+    );
+    assert_eq!(world.check("pacman")["pending"], json!(["demo 1.0-1 → 1.1-1"]));
+}

@@ -1,7 +1,7 @@
 //! Private copies of a system manager's package index, so that checks need no root.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dot_tree::{Dirs, Error, Program, Result};
 
@@ -39,6 +39,12 @@ pub(crate) fn as_if_root<'a>(cx: &Cx<'a>, manager: &str) -> Result<Program<'a>> 
         }
         false => Err(Error::failed("checking without root needs `fakeroot`; install that package")),
     }
+}
+
+/// The system's own file at `path`, given without its leading `/`. Tests put another root in its place.
+pub(crate) fn system_file(path: &str) -> PathBuf {
+    let root = std::env::var_os("DOT_SYSROOT").unwrap_or_else(|| "/".into());
+    Path::new(&root).join(path)
 }
 
 fn listing(folder: &Path) -> String {

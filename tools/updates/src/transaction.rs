@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use dot_tree::{Code, Error, Exit, Program, Result};
 
 use crate::Cx;
+use crate::manager::Order;
 use crate::source::Progress;
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
@@ -17,17 +18,42 @@ pub(crate) struct Transaction {
     pub(crate) set_aside: fn(&str) -> Option<String>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keep {
+    LastLines,
+    AllLines,
+}
+
 impl Transaction {
     /// Runs `program`, again and again for a while if it is locked out. Any exit code is returned.
     pub(crate) fn run(&self, cx: &Cx, program: &Program<'_>, progress: &Progress) -> Result<Exit> {
-        let (started, patience) = (Instant::now(), cx.config.timeout.0);
+        self.run_keeping(cx, program, progress, Keep::LastLines)
+    }
+
+    /// As [`Transaction::run`], with as much of the last attempt's output as `keep` says.
+    pub(crate) fn run_keeping(
+        &self,
+        cx: &Cx,
+        program: &Program<'_>,
+        progress: &Progress,
+        keep: Keep,
+    ) -> Result<Exit> {
+        let started = Instant::now();
+        let patience = cx.config.timeout.0;
         loop {
-            let exit = program.clone().accept(&[]).follow(&mut |line| {
+            let mut all_lines = Vec::new();
+            let mut exit = program.clone().accept(&[]).follow(&mut |line| {
                 progress.line(line);
+                if keep == Keep::AllLines {
+                    all_lines.push(line.to_owned());
+                }
                 if let Some(new) = (self.set_aside)(line) {
                     progress.note(&format!("your edits were kept; the package's version is {new}"));
                 }
             })?;
+            if keep == Keep::AllLines {
+                exit.stdout = all_lines.join("\n");
+            }
             let Some(holder) = exit
                 .stdout
                 .lines()
@@ -44,5 +70,37 @@ impl Transaction {
             progress.line("Waiting for the lock…");
             cx.cancel().sleep((waited / 2).max(SHORTEST_PAUSE).min(patience - waited))?;
         }
+    }
+}
+
+/// Installs an order in one transaction if it can. A manager refuses all names for one that is wrong,
+/// so a list that fails is halved until the names at fault stand alone.
+pub(crate) fn install_what_can_be(
+    cx: &Cx,
+    order: &Order,
+    install: impl Fn(&[&str]) -> Result<()>,
+) -> Result<()> {
+    let names: Vec<&str> = order.names().collect();
+    let mut lists = vec![names.as_slice()];
+    let mut refusals = Vec::new();
+    while let Some(list) = lists.pop() {
+        cx.cancel().checkpoint()?;
+        let Err(error) = install(list) else { continue };
+        // A lock or a missing password would stop a shorter list too.
+        if error.code != Code::Failed {
+            return Err(error);
+        }
+        if list.len() > 1 {
+            let middle = list.len() / 2;
+            lists.push(&list[middle..]);
+            lists.push(&list[..middle]);
+        } else {
+            refusals.push(format!("{}: {}", list.concat(), error.message));
+        }
+    }
+    match refusals.as_slice() {
+        [] => Ok(()),
+        [only] => Err(Error::failed(only)),
+        [first, more @ ..] => Err(Error::failed(format!("{first} (and {} more)", more.len()))),
     }
 }

@@ -6,12 +6,14 @@ use super::rpm;
 use crate::index::with_index;
 use crate::manager::{Goal, Manager, Order, Versions, spec};
 use crate::source::{About, Progress, Stage};
-use crate::transaction::Transaction;
+use crate::transaction::{Transaction, install_what_can_be};
 use crate::{Cx, parse, version};
 
 const ID: &str = "dnf";
 const TRANSACTION: Transaction =
     Transaction { locked: "Failed to obtain", set_aside: super::rpm::set_aside };
+const REPOSITORIES: &[&str] =
+    &["etc/yum.repos.d", "etc/yum/repos.d", "etc/distro.repos.d", "usr/share/dnf5/repos.d"];
 
 /// dnf 4 and dnf 5, through the commands that they have in common.
 pub(super) struct Dnf;
@@ -21,6 +23,12 @@ impl Manager for Dnf {
         .holds_itself("run `sudo dnf versionlock add NAME` instead");
     const PROGRAMS: &[&str] = &["dnf|dnf5", "rpm"];
     const IDENTITY: (&str, &str) = ("--version", r"^(4\.\d+\.\d+|dnf5 version)");
+
+    /// Other distributions package dnf too, for building images. SUSE may give it zypper's repositories.
+    fn is_in_use(&self, cx: &Cx) -> bool {
+        let has_rival = rpm::is_suse() && cx.find("zypper").is_some();
+        rpm::is_fedora() || (!has_rival && rpm::has_repositories(REPOSITORIES))
+    }
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let installed = rpm::installed(cx)?;
@@ -74,14 +82,16 @@ impl Manager for Dnf {
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let dnf =
             self.program(cx).as_root("upgrade dnf packages").args(["--assumeyes", "--refresh"]);
-        let dnf = match order.goal {
-            Goal::UpgradeAll => dnf.arg("upgrade"),
-            Goal::Upgrade => dnf.arg("upgrade").args(order.names()),
-            // One name that is unknown does not hold the others back; reading back finds it out.
-            Goal::Install => dnf.args(["install", "--setopt=strict=0"]).args(order.names()),
-            Goal::Restore => dnf.arg("install").args(order.specs("-")),
-        };
-        TRANSACTION.run(cx, &dnf, progress)?.success()
+        let run = |command: Program<'_>| TRANSACTION.run(cx, &command, progress)?.success();
+        match order.goal {
+            Goal::UpgradeAll => run(dnf.arg("upgrade")),
+            Goal::Upgrade => run(dnf.arg("upgrade").args(order.names())),
+            // dnf 4 and dnf 5 have different options for skipping a name, and both hide why.
+            Goal::Install => {
+                install_what_can_be(cx, order, |names| run(dnf.clone().arg("install").args(names)))
+            }
+            Goal::Restore => run(dnf.arg("install").args(order.specs("-"))),
+        }
     }
 }
 

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use dot_tree::{Error, Findings, Item, Program, Result};
 
 use crate::manager::{Goal, Manager, Order, Versions};
@@ -37,7 +39,12 @@ impl Manager for Flatpak {
                 .clone()
                 .args(["remote-ls", "--updates", "--all", "--columns=ref,commit,version"])
                 .read()?;
-            let rows = parse::rows(&exit, r"^(?:app|runtime)/(\S+)\t([0-9a-f]{12})\t?(.*)$", None)?;
+            let rows =
+                parse::rows::<3>(&exit, r"^(?:app|runtime)/(\S+)\t([0-9a-f]{12})\t?(.*)$", None)?;
+            let is_answered = |known: &Ref| rows.iter().any(|[path, ..]| *path == known.path);
+            let here = refs.iter().filter(|known| known.installation == installation);
+            let unanswered: Vec<&Ref> = here.filter(|known| !is_answered(known)).collect();
+            findings.items.extend(unlisted(&flatpak, &unanswered)?);
             // What is masked is still listed.
             let masks =
                 if rows.is_empty() { String::new() } else { flatpak.arg("mask").read()?.stdout };
@@ -83,6 +90,39 @@ impl Manager for Flatpak {
             flatpak.stream(progress).map(drop)
         })
     }
+}
+
+/// flatpak takes a login page for a remote with nothing in it, and so with no updates. Fails for such a
+/// remote, and returns an unchecked item for each of `refs` that its remote does not list.
+fn unlisted(flatpak: &Program<'_>, refs: &[&Ref]) -> Result<Vec<Item>> {
+    let mut items = Vec::new();
+    if refs.is_empty() {
+        return Ok(items);
+    }
+    // This leaves out the remotes that are disabled, as a bundle's is.
+    let remotes = flatpak.clone().args(["remotes", "--columns=name"]).read()?.stdout;
+    let origins: BTreeSet<&str> = refs.iter().map(|known| known.origin.as_str()).collect();
+    for origin in origins.into_iter().filter(|origin| remotes.lines().any(|name| name == *origin)) {
+        let list = flatpak.clone().args(["remote-ls", "--all", "--arch=*", "--columns=ref"]);
+        // Listing the updates has just downloaded it, unless the remote is a folder.
+        let cached = list.clone().args(["--cached", "--", origin]).read();
+        let listing = cached.or_else(|_| list.args(["--", origin]).read())?.stdout;
+        let paths: BTreeSet<&str> =
+            listing.lines().filter_map(|line| Some(line.split_once('/')?.1)).collect();
+        if paths.is_empty() {
+            return Err(Error::failed(format!("the remote {origin} answered with an empty list")));
+        }
+        for known in refs.iter().filter(|known| known.origin == origin) {
+            if !paths.contains(known.path.as_str()) {
+                items.push(version::unchecked(
+                    ID,
+                    &known.name,
+                    &format!("{origin} no longer has it"),
+                ));
+            }
+        }
+    }
+    Ok(items)
 }
 
 /// A mask is `ID[/ARCHITECTURE[/BRANCH]]`, where a part that is left out or empty matches any.

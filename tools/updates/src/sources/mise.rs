@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use dot_tree::{Error, Findings, Item, Kind, Program, Result};
+use dot_tree::{Error, Findings, Item, Kind, Program, Result, parallel};
 use serde::Deserialize;
 
 use super::node;
@@ -10,6 +10,7 @@ use crate::source::{About, Progress, Stage};
 use crate::{Cx, version};
 
 const ID: &str = "mise";
+const LOOKUPS_AT_ONCE: usize = 4;
 
 pub(super) struct Mise;
 
@@ -57,6 +58,11 @@ impl Manager for Mise {
             items.extend(
                 outdated(cx, Some(&tool.name))?.iter().map(|found| item(&tool.name, found)),
             );
+        }
+        let unlisted: Vec<&Tool> =
+            tools.iter().filter(|tool| items.iter().all(|item| item.name != tool.name)).collect();
+        for unchecked in parallel(&unlisted, LOOKUPS_AT_ONCE, |tool| unless_confirmed(cx, tool)) {
+            items.extend(unchecked?);
         }
         Ok(Findings {
             items,
@@ -181,6 +187,21 @@ fn outdated(cx: &Cx, request: Option<&str>) -> Result<Vec<Outdated>> {
         ));
     }
     Ok(exit.json::<BTreeMap<String, Outdated>>()?.into_values().collect())
+}
+
+/// An unchecked item, unless the tool's list of versions has one that fits. `outdated` is silent
+/// about a list that came back empty or garbled.
+fn unless_confirmed(cx: &Cx, tool: &Tool) -> Result<Option<Item>> {
+    let Some(request) = &tool.install.requested_version else { return Ok(None) };
+    // One exact version, the system's own, or a `path:` or a `ref:`, has no list to follow.
+    if *request == tool.install.version || request == "system" || request.contains(':') {
+        return Ok(None);
+    }
+    // This reads the list that `outdated` has just stored.
+    let latest = mise(cx).env("MISE_FETCH_REMOTE_VERSIONS_CACHE", "1m").arg("latest");
+    let exit = latest.arg(format!("{}@{request}", tool.tool)).accept(&[0, 1]).read()?;
+    let why = format!("its list of versions has none that fits {request}");
+    Ok(exit.stdout.trim().is_empty().then(|| version::unchecked(ID, &tool.name, &why)))
 }
 
 fn item(name: &str, found: &Outdated) -> Item {

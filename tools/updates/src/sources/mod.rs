@@ -5,6 +5,7 @@ mod apt;
 mod aur;
 mod brew;
 mod cargo;
+mod checkout;
 mod custom;
 mod dnf;
 mod flatpak;

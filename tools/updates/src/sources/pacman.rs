@@ -1,11 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Code, Error, Exit, Findings, Item, OrFail, Result};
+use dot_tree::{Code, Error, Exit, Findings, Item, OrFail, Program, Result};
 
 use crate::index::{as_if_root, with_index};
 use crate::manager::{Goal, Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
-use crate::transaction::Transaction;
+use crate::transaction::{Transaction, install_what_can_be};
 use crate::{Cx, version};
 
 const ID: &str = "pacman";
@@ -35,15 +35,18 @@ impl Manager for Pacman {
         }) {
             return Ok(Findings { items: Vec::new(), watch: vec![local] });
         }
-        let listing = with_index(cx, ID, |folder| {
+        let items = with_index(cx, ID, |folder| {
             sync(cx, folder, &local)?;
-            cx.program("pacman")
+            let listing = cx
+                .program("pacman")
                 .args(["-Qu", "--color", "never", "--dbpath"])
                 .arg(folder)
                 .accept(&[0, 1])
-                .read()
+                .read()?;
+            let unchecked = empty_databases(folder)?;
+            Ok([parse(ID, &listing)?, unchecked].concat())
         })?;
-        Ok(Findings { items: parse(ID, &listing)?, watch: vec![local] })
+        Ok(Findings { items, watch: vec![local] })
     }
 
     fn installed(&self, cx: &Cx) -> Result<Versions> {
@@ -69,22 +72,29 @@ impl Manager for Pacman {
             "--color",
             "never",
         ]);
-        let pacman = match order.goal {
-            Goal::UpgradeAll | Goal::Upgrade => pacman.arg("-Syu"),
-            Goal::Install => pacman.args(["-Syu", "--needed", "--"]).args(order.names()),
+        let run = |command: Program<'_>| {
+            let exit = TRANSACTION.run(cx, &command, progress)?;
+            if exit.code() != Some(0) && exit.stdout.contains("unresolvable package conflicts") {
+                return Err(Error::new(
+                    Code::NeedsYou,
+                    "packages conflict, and one would have to go",
+                )
+                .hint("decide in `sudo pacman -Syu`"));
+            }
+            exit.success()
+        };
+        match order.goal {
+            Goal::UpgradeAll | Goal::Upgrade => run(pacman.arg("-Syu")),
+            Goal::Install => {
+                let install = pacman.args(["-Syu", "--needed", "--"]);
+                install_what_can_be(cx, order, |names| run(install.clone().args(names)))
+            }
             Goal::Restore => {
                 let cached = cached_files(cx)?;
-                pacman
-                    .args(["-U", "--"])
-                    .args(order.items.iter().filter_map(|item| package_file(&cached, item)))
+                let files = order.items.iter().filter_map(|item| package_file(&cached, item));
+                run(pacman.args(["-U", "--"]).args(files))
             }
-        };
-        let exit = TRANSACTION.run(cx, &pacman, progress)?;
-        if exit.code() != Some(0) && exit.stdout.contains("unresolvable package conflicts") {
-            return Err(Error::new(Code::NeedsYou, "packages conflict, and one would have to go")
-                .hint("decide in `sudo pacman -Syu`"));
         }
-        exit.success()
     }
 }
 
@@ -125,7 +135,10 @@ fn sync(cx: &Cx, folder: &Path, local: &Path) -> Result<()> {
     let _ = (std::fs::remove_file(&link), std::fs::remove_file(folder.join("db.lck")));
     std::os::unix::fs::symlink(local, &link).or_fail(format_args!("link {}", link.display()))?;
 
-    let pacman = as_if_root(cx, "pacman")?;
+    let mut pacman = as_if_root(cx, "pacman")?;
+    if let Some(config) = config_without_download_user(cx, folder)? {
+        pacman = pacman.arg("--config").arg(config);
+    }
     // From version 7, downloads run in a sandbox that cannot reach a private folder.
     let help = cx.program("pacman").args(["-S", "--help"]).read()?.stdout;
     let unsandboxed = help.contains("--disable-sandbox").then_some("--disable-sandbox");
@@ -135,6 +148,43 @@ fn sync(cx: &Cx, folder: &Path, local: &Path) -> Result<()> {
         .args(unsandboxed)
         .read()
         .map(drop)
+}
+
+/// pacman takes a database of no bytes for a repository with no updates. Returns an unchecked item
+/// for each, and fails if there is no other.
+fn empty_databases(folder: &Path) -> Result<Vec<Item>> {
+    let files = folder.join("sync").read_dir().into_iter().flatten().flatten();
+    let mut databases: Vec<PathBuf> = files.map(|file| file.path()).collect();
+    databases.retain(|file| file.extension().is_some_and(|kind| kind == "db"));
+    databases.sort();
+    let mut items = Vec::new();
+    for database in &databases {
+        if database.metadata().is_ok_and(|file| file.len() == 0) {
+            // Otherwise its date would keep a good one from being downloaded.
+            let _ = std::fs::remove_file(database);
+            let name = database.file_name().unwrap_or_default().to_string_lossy();
+            items.push(version::unchecked(ID, &name, "its mirror sent an empty file"));
+        }
+    }
+    if !items.is_empty() && items.len() == databases.len() {
+        return Err(Error::failed("the mirror sent an empty file for every package database"));
+    }
+    Ok(items)
+}
+
+/// pacman 7 downloads as its `DownloadUser`, who cannot enter `folder`, and no flag unsets that.
+/// Writes a copy of the config without it, if it is set.
+fn config_without_download_user(cx: &Cx, folder: &Path) -> Result<Option<PathBuf>> {
+    let names_user = |line: &str| line.split([' ', '=']).next() == Some("DownloadUser");
+    // This has every `Include` spelled out.
+    let config = cx.program("pacman-conf").read()?.stdout;
+    if !config.lines().any(names_user) {
+        return Ok(None);
+    }
+    let rest: String = config.split_inclusive('\n').filter(|line| !names_user(line)).collect();
+    let path = folder.join("pacman.conf");
+    std::fs::write(&path, rest).or_fail(format_args!("write {}", path.display()))?;
+    Ok(Some(path))
 }
 
 /// The answer to `-Qu`, which AUR helpers give too.
@@ -148,12 +198,15 @@ pub(super) fn parse(group: &str, listing: &Exit) -> Result<Vec<Item>> {
     if listing.code() == Some(0) && listing.stdout.is_empty() {
         return Err(listing.nonsense(""));
     }
-    let item = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
-        [name, old, "->", new] => Ok(version::update(group, name, old, new)),
-        [name, old, "->", new, "[ignored]"] => {
-            Ok(version::update(group, name, old, new).hold("ignored in pacman.conf"))
-        }
-        _ => Err(listing.nonsense(line)),
+    // yay 13 adds the age of the release, as in `[2d3h]`.
+    let row = r"^(\S+) (\S+) -> (\S+)((?: \[(?:ignored|(?:-?\d+[a-z]+)+)\])*)$";
+    let item = |[name, old, new, tags]: [&str; 4]| {
+        let item = version::update(group, name, old, new);
+        if tags.contains("[ignored]") { item.hold("ignored in pacman.conf") } else { item }
     };
-    listing.stdout.lines().map(item).collect()
+    let rows = crate::parse::rows(listing, row, None)?;
+    if rows.is_empty() && !listing.stdout.is_empty() {
+        return Err(listing.nonsense(&listing.stdout));
+    }
+    Ok(rows.into_iter().map(item).collect())
 }

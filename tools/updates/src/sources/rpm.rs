@@ -1,11 +1,43 @@
 //! What dnf and zypper share.
 
+use std::fs;
 use std::path::PathBuf;
 
 use dot_tree::Result;
 
+use crate::index::system_file;
 use crate::manager::Versions;
 use crate::{Cx, parse};
+
+/// The distribution's id, and those of the distributions that it derives from.
+pub(super) fn distribution_ids() -> Vec<String> {
+    let release = fs::read_to_string(system_file("etc/os-release"))
+        .or_else(|_| fs::read_to_string(system_file("usr/lib/os-release")))
+        .unwrap_or_default();
+    release
+        .lines()
+        .filter_map(|line| line.strip_prefix("ID=").or_else(|| line.strip_prefix("ID_LIKE=")))
+        .flat_map(|ids| ids.trim_matches(['"', '\'']).split_whitespace())
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Whether zypper is this distribution's own manager.
+pub(super) fn is_suse() -> bool {
+    distribution_ids().iter().any(|id| id.contains("suse") || id.starts_with("sle"))
+}
+
+/// Whether dnf is this distribution's own manager.
+pub(super) fn is_fedora() -> bool {
+    distribution_ids().iter().any(|id| ["fedora", "rhel", "centos"].contains(&id.as_str()))
+}
+
+/// Whether one of the system's `folders` defines a repository, or a service that lists some.
+pub(super) fn has_repositories(folders: &[&str]) -> bool {
+    let listings = folders.iter().flat_map(|folder| system_file(folder).read_dir());
+    let mut files = listings.flatten().flatten().map(|file| file.path());
+    files.any(|file| file.extension().is_some_and(|kind| kind == "repo" || kind == "service"))
+}
 
 /// Of several versions of a kernel, the one installed last.
 pub(super) fn installed(cx: &Cx) -> Result<Versions> {

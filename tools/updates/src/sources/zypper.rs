@@ -1,11 +1,14 @@
-use dot_tree::{Code, Error, Exit, Findings, Item, Result};
+use std::fs;
+use std::path::Path;
+
+use dot_tree::{Code, Error, Exit, Findings, Item, Program, Result};
 use regex_lite::Regex;
 
 use super::rpm;
 use crate::index::{as_if_root, with_index};
 use crate::manager::{Goal, Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
-use crate::transaction::Transaction;
+use crate::transaction::{Transaction, install_what_can_be};
 use crate::{Cx, version};
 
 const ID: &str = "zypper";
@@ -14,6 +17,7 @@ const TRANSACTION: Transaction =
 /// It worked, and a reboot or another run is advised.
 const GOOD: [i32; 3] = [0, 102, 103];
 const NO_MATCH: i32 = 104;
+const REPOSITORIES: &[&str] = &["etc/zypp/repos.d", "etc/zypp/services.d"];
 
 pub(super) struct Zypper;
 
@@ -22,6 +26,12 @@ impl Manager for Zypper {
         .holds_itself("run `sudo zypper addlock NAME` instead");
     const PROGRAMS: &[&str] = &["zypper", "rpm"];
     const IDENTITY: (&str, &str) = ("--version", r"^zypper \d");
+
+    /// Other distributions package zypper too, for building images. It may share dnf's repositories there.
+    fn is_in_use(&self, cx: &Cx) -> bool {
+        let has_rival = rpm::is_fedora() && cx.find("dnf").or_else(|| cx.find("dnf5")).is_some();
+        rpm::is_suse() || (!has_rival && rpm::has_repositories(REPOSITORIES))
+    }
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         if rpm::installed(cx)?.is_empty() {
@@ -66,29 +76,29 @@ impl Manager for Zypper {
     }
 
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
-        let rolling = std::fs::read_to_string("/etc/os-release").is_ok_and(|release| {
-            ["opensuse-tumbleweed", "opensuse-slowroll"].iter().any(|id| release.contains(id))
-        });
+        let rolling = rpm::distribution_ids()
+            .iter()
+            .any(|id| ["opensuse-tumbleweed", "opensuse-slowroll"].contains(&id.as_str()));
         let zypper = self.program(cx).as_root("upgrade zypper packages").arg("--non-interactive");
         TRANSACTION.run(cx, &zypper.clone().arg("refresh"), progress)?.success()?;
-        let zypper = match order.goal {
-            Goal::UpgradeAll => zypper.arg(if rolling { "dist-upgrade" } else { "update" }),
-            Goal::Upgrade if rolling => {
-                return Err(Error::new(
-                    Code::NeedsYou,
-                    "a rolling release is upgraded whole or not at all",
-                ));
-            }
-            Goal::Upgrade => zypper.arg("update").args(order.names()),
-            Goal::Install | Goal::Restore => {
-                zypper.args(["install", "--oldpackage"]).args(order.specs("="))
+        let run = |command: Program<'_>| {
+            let exit = TRANSACTION.run(cx, &command, progress)?;
+            if exit.code().is_some_and(|code| GOOD.contains(&code)) {
+                Ok(())
+            } else {
+                Err(exit.error())
             }
         };
-        let exit = TRANSACTION.run(cx, &zypper, progress)?;
-        if exit.code().is_some_and(|code| GOOD.contains(&code)) {
-            Ok(())
-        } else {
-            Err(exit.error())
+        match order.goal {
+            Goal::UpgradeAll => run(zypper.arg(if rolling { "dist-upgrade" } else { "update" })),
+            Goal::Upgrade if rolling => {
+                Err(Error::new(Code::NeedsYou, "a rolling release is upgraded whole or not at all"))
+            }
+            Goal::Upgrade => run(zypper.arg("update").args(order.names())),
+            Goal::Install => install_what_can_be(cx, order, |names| {
+                run(zypper.clone().arg("install").args(names))
+            }),
+            Goal::Restore => run(zypper.args(["install", "--oldpackage"]).args(order.specs("="))),
         }
     }
 }
@@ -103,6 +113,24 @@ fn ask<'q>(cx: &Cx, question: impl IntoIterator<Item = &'q str>) -> Result<Exit>
             .arg(folder);
         // Listing alone succeeds with a dead repository.
         zypper.clone().arg("refresh").read()?;
+        expect_real_indexes(folder)?;
         zypper.args(["--xmlout", "--no-refresh"]).args(question).accept(&[0, NO_MATCH]).read()
     })
+}
+
+/// zypper takes any XML, a login page included, for the index of an unsigned repository with no packages.
+fn expect_real_indexes(folder: &Path) -> Result<()> {
+    for repository in folder.join("raw").read_dir().into_iter().flatten().flatten() {
+        let Ok(index) = fs::read(repository.path().join("repodata/repomd.xml")) else { continue };
+        if !String::from_utf8_lossy(&index).contains("</repomd>") {
+            // Otherwise it would be found again after the repository has been removed.
+            let _ = fs::remove_dir_all(repository.path());
+            let name = repository.file_name();
+            return Err(Error::failed(format!(
+                "{} did not answer with a package index",
+                name.display()
+            )));
+        }
+    }
+    Ok(())
 }
