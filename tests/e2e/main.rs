@@ -24,6 +24,7 @@ mod doctor;
 mod faults;
 mod formats;
 mod fuzz;
+mod gh;
 mod hardship;
 mod history;
 mod hosts;
