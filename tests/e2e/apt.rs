@@ -4,8 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use rustix::fs::{FlockOperation, fcntl_lock};
 use serde_json::json;
 
-use crate::bad_mirrors::{Answer, Mirror};
-use crate::support::{Ran, World, assert_has, eventually};
+use crate::support::{Answer, Mirror, Ran, World, assert_has, eventually};
 
 fn version(world: &World, package: &str) -> String {
     world.sh(&format!(

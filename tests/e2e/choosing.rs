@@ -7,20 +7,23 @@ use crate::support::{World, assert_has};
 #[test]
 fn holds_are_edited_in_place_through_a_link() {
     let world = World::new();
-    world.stub("uv", "echo 'ruff v1 [latest: 2] (/x)'; echo 'black v1 [latest: 2] (/x)'");
-    let original = "\u{feff}# mine\r\n[updates]\r\nhold = [\r\n  'uv:other', # why\r\n]\r\n";
+    world.pretend_updates("ruff black", "");
+    let original = "\u{feff}# mine\r\n[updates]\r\nhold = [\r\n  'rustup:other', # why\r\n]\r\n";
     world.write("home/dotfiles/dot.toml", original).sh("mkdir -p .config/dot; ln -s ~/dotfiles/dot.toml .config/dot/config.toml; chmod 640 dotfiles/*");
 
-    assert_has(world.dot("updates hold uv:ruf").exits(1).stderr, &["did you mean `uv:ruff`?"]);
-    world.sh("dot updates hold UV:Ruff; dot updates hold uv:ruff");
-    assert_eq!(world.cached("uv")["pending"], json!(["black 1 → 2"]));
-    assert_eq!(world.read("home/dotfiles/dot.toml").matches("uv:ruff").count(), 1);
+    assert_has(
+        world.dot("updates hold rustup:ruf").exits(1).stderr,
+        &["did you mean `rustup:ruff`?"],
+    );
+    world.sh("dot updates hold RUSTUP:Ruff; dot updates hold rustup:ruff");
+    assert_eq!(world.cached("rustup")["pending"], json!(["black 1 → 2"]));
+    assert_eq!(world.read("home/dotfiles/dot.toml").matches("rustup:ruff").count(), 1);
 
-    world.dot("updates unhold uv:ruff").exits(1);
-    world.dot("updates unhold uv:ruff --yes").exits(0);
+    world.dot("updates unhold rustup:ruff").exits(1);
+    world.dot("updates unhold rustup:ruff --yes").exits(0);
     assert_eq!(world.read("home/dotfiles/dot.toml"), original);
     assert_has(world.sh("ls -l dotfiles .config/dot"), &["-rw-r-----", "config.toml ->"]);
-    world.dot("updates unhold uv:other --yes").exits(0);
+    world.dot("updates unhold rustup:other --yes").exits(0);
     assert_has(world.read("home/dotfiles/dot.toml"), &["# why"]);
 }
 
@@ -125,10 +128,8 @@ fn min_age_holds_only_where_there_is_a_date() {
         .fixture(&format!("go publish demo v1.2.0 {}", jiff::Timestamp::now()))
         .config("[updates]\nmin_age = '3d'");
     let status = world.dot("updates refresh --json").exits(0);
-    assert_eq!(
-        (&status.part("groups", "go")["items"][0]["held"], &status.part("groups", "uv")["pending"]),
-        (&json!(true), &json!(["demo 1.0 → 1.1"]))
-    );
+    assert_eq!(status.part("groups", "go")["items"][0]["to"], "v1.1.0");
+    assert_eq!(status.part("groups", "uv")["pending"], json!(["demo 1.0 → 1.1"]));
 
     let link = |version, date: &str| {
         format!(

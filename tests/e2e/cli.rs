@@ -56,13 +56,13 @@ fn usage_errors_exit_2_and_are_json_on_request() {
 #[test]
 fn a_name_that_is_not_pending_runs_nothing() {
     let world = World::new();
-    world.custom("demo", "x", "touch ran").stub("uv", "echo 'typescript v1 [latest: 2] (/x)'");
+    world.custom("demo", "x", "touch ran").pretend_updates("typescript", "");
     assert_has(
-        world.dot("up demo uv:typscript").exits(1).stderr,
-        &["has no update", "did you mean `uv:typescript`?"],
+        world.dot("up demo rustup:typscript").exits(1).stderr,
+        &["has no update", "did you mean `rustup:typescript`?"],
     );
     assert_has(world.dot("up demo npm").exits(1).stderr, &["`npm` is not on PATH"]);
-    assert_has(world.dot("up typescript").exits(2).stderr, &["did you mean `uv:typescript`?"]);
+    assert_has(world.dot("up typescript").exits(2).stderr, &["did you mean `rustup:typescript`?"]);
     assert!(!world.has("home/ran"));
 }
 

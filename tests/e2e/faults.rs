@@ -90,7 +90,10 @@ fn a_failure_ends_with_its_last_lines_its_log_and_the_retry() {
 #[test]
 fn children_inherit_no_descriptor_and_managers_no_language() {
     let world = World::new();
-    world.stub("uv", r#"[ "$LC_ALL$LANGUAGE" = C ] && [ ! -e /proc/self/fd/7 ] && [ "$PWD" = ~ ] && echo 'demo v1 [latest: 2] (/x)'"#);
+    world.pretend_updates(
+        "demo",
+        r#"[ "$LC_ALL$LANGUAGE" = C ] && [ ! -e /proc/self/fd/7 ] && [ "$PWD" = ~ ] || exit"#,
+    );
     world.set("LANGUAGE", "de").set("LC_ALL", "de_DE.UTF-8");
     assert_has(world.sh("cd /; dot updates refresh 7</dev/null"), &["demo 1 → 2"]);
 }
@@ -99,7 +102,7 @@ fn children_inherit_no_descriptor_and_managers_no_language() {
 fn a_name_that_could_pass_for_an_option_fails_the_check() {
     let world = World::new();
     assert_has(
-        &world.stub("uv", "echo '--all v1 [latest: 2] (/x)'").check("uv")["error"],
+        &world.pretend_updates("--all", "").check("rustup")["error"],
         &["no name or version"],
     );
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::bad_mirrors::{Answer, BAD_ANSWERS, Mirror, expect_failures};
-use crate::support::{World, assert_has};
+use crate::bad_mirrors::expect_failures;
+use crate::support::{Answer, BAD_ANSWERS, Mirror, World, assert_has};
 
 const EXTENSIONS: &str = "home/.local/share/gh/extensions";
 

@@ -208,8 +208,30 @@ fn notices_an_upgrade_made_by_hand(source: Source) {
     eventually("the count has fallen", || world.cached(source.id)["state"] == "current");
 }
 
+/// The files that a check of `id` reads, where dot asks the registry itself: the registry's, then the manager's.
+fn files_read(id: &str) -> &'static str {
+    match id {
+        "npm" => "npm/www/demo npm/prefix/lib/node_modules/demo/package.json",
+        "pnpm" => "npm/www/demo pnpm/global/*/*/package.json",
+        "bun" => "npm/www/demo bun/install/global/package.json",
+        "uv" => "home/.local/share/uv/tools/demo/uv-receipt.toml",
+        "pipx" => "pipx/venvs/demo/pipx_metadata.json",
+        "cargo" => "cargo/www/de/mo/demo cargo/.crates.toml cargo/.crates2.json",
+        "go" => "go/proxy/*/demo/@v/list go/proxy/*/demo/@v/v1.1.0.mod",
+        _ => "",
+    }
+}
+
 fn survives_damaged_answers(source: Source) {
     let world = source.world();
+    if !files_read(source.id).is_empty() {
+        // A damaged address must lead nowhere.
+        world.set("http_proxy", "http://127.0.0.1:0").set("https_proxy", "http://127.0.0.1:0");
+        assert_eq!(world.set("no_proxy", "127.0.0.1").check(source.id)["state"], "pending");
+        let listing = world.sh(&format!("cd $WORLD; ls {}", files_read(source.id)));
+        let files: Vec<String> = listing.lines().map(str::to_owned).collect();
+        return crate::fuzz::fuzz(&world, &files, &["updates refresh"], |_, _| {});
+    }
     let answers = crate::fuzz::record_answers(&world, &[source.program, "rpm", "dpkg-query"]);
     assert!(
         world.check(source.id)["items"][0]["to"].is_string(),

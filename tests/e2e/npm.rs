@@ -11,7 +11,7 @@ fn a_dead_registry_is_not_answered_from_npms_cache() {
     let world = World::with("npm");
     world.dot("up").exits(0);
     world.fixture("npm offline");
-    assert_has(&world.check("npm")["error"], &["ECONNREFUSED"]);
+    assert_has(&world.check("npm")["error"], &["cannot reach 127.0.0.1", "Connection refused"]);
 }
 
 #[test_with::executable(npm, python3)]

@@ -5,27 +5,27 @@ use crate::support::{World, assert_has};
 fn completes_in(shell: &str, start: &str, rc: &str) {
     let world = World::new();
     world
-        .stub("uv", "echo >>~/checks; echo 'typescript v1 [latest: 2] (/x)'")
+        .pretend_updates("typescript", "echo >>~/checks")
         .allow("expr")
         .write("home/.zshrc", "PS1='ready '\n");
     if shell != "bash" {
         world.allow(shell);
     }
     world.job(
-        &world.config("[updates]\nskip = ['uv']").dot("up --detach --json").json()["job"]["id"],
+        &world.config("[updates]\nskip = ['rustup']").dot("up --detach --json").json()["job"]["id"],
     );
     world
         .config("")
         .write("home/.bashrc", rc)
         .write("home/.config/fish/config.fish", "function fish_prompt; echo 'ready '; end")
-        .check("uv");
+        .check("rustup");
     world.dot("setup completions").exits(0);
 
     let terminal = world.terminal(100);
     terminal.enter(start).shows("ready");
     for (typed, completed) in [
         ("dot upda\tstat\t--bar way\t", "dot updates status --bar waybar"),
-        ("dot up uv:t\t", "dot up uv:typescript"),
+        ("dot up rustup:t\t", "dot up rustup:typescript"),
         ("dot jobs wait 1\t--ti\t", "dot jobs wait 1 --timeout"),
     ] {
         terminal.tmux(&["send-keys", "-l", typed]);

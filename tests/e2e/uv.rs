@@ -30,7 +30,7 @@ fn an_index_that_has_lost_the_tool_is_not_taken_for_current() {
     let world = World::with("uv");
     world.sh("rm -r $WORLD/uv/www/simple");
     let group = world.check("uv");
-    assert_eq!(group["state"], "failed", "{group}");
+    assert_eq!(group["state"], "unchecked", "{group}");
 }
 
 #[test_with::executable(uv, python3)]

@@ -1,4 +1,5 @@
 mod mcp;
+mod mirror;
 mod server;
 mod terminal;
 mod world;
@@ -6,6 +7,7 @@ mod world;
 use std::time::{Duration, Instant};
 
 pub(crate) use mcp::Client;
+pub(crate) use mirror::{Answer, BAD_ANSWERS, Mirror};
 pub(crate) use server::Connection;
 pub(crate) use world::{Ran, World};
 

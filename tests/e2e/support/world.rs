@@ -143,6 +143,19 @@ impl World {
         self
     }
 
+    /// Has a stand-in for rustup say that each of `names` can go from 1 to 2, after running `first`.
+    pub(crate) fn pretend_updates(&self, names: &str, first: &str) -> &Self {
+        let script = format!(
+            r#"{first}
+            case $1 in
+            check) for name in {names}; do echo "$name - update available: 1 (a b) -> 2 (c d)"; done ;;
+            toolchain) printf '%s\n' {names} ;;
+            run) echo 'rustc 1 (a b)' ;;
+            esac"#
+        );
+        self.stub("rustup", &script)
+    }
+
     pub(crate) fn set(&self, name: &str, value: impl AsRef<OsStr>) -> &Self {
         self.write(
             "env",

@@ -1,3 +1,4 @@
+use dot_tree::text::shorten;
 use dot_tree::{
     Access, Change, Code, Command, Error, Group, Item, Kind, Record, Result, Scope, Task,
 };
@@ -107,7 +108,8 @@ impl Change<Config> for Apply {
 
     fn nothing_to_do(&self, cx: &Cx, steps: &[&Step]) -> String {
         let tool = cx.tool().name;
-        let unchecked: usize = steps.iter().map(|step| step.unchecked).sum();
+        let unchecked: Vec<&str> =
+            steps.iter().flat_map(|step| &step.unchecked).map(String::as_str).collect();
         match steps.iter().map(|step| step.left_alone).sum::<usize>() {
             _ if self.missing => "No wanted package is missing".to_owned(),
             _ if steps.is_empty() => {
@@ -118,9 +120,10 @@ impl Change<Config> for Apply {
             }
             0 if self.targets.is_empty() => "Everything is up to date".to_owned(),
             0 => format!("{}: up to date", self.targets.join(", ")),
-            count if unchecked > 0 => format!(
-                "Nothing to update. {count} left alone, {unchecked} of them unchecked; \
-                 `{tool} updates status` says why"
+            count if !unchecked.is_empty() => format!(
+                "Nothing to update. {count} left alone, with {} unchecked; \
+                 `{tool} updates status` says why",
+                shorten(&unchecked.join(", "), 120)
             ),
             count => {
                 format!("Nothing to update. {count} left alone; `{tool} updates status` says why")
@@ -218,7 +221,8 @@ impl Apply {
             })
             .partition(|item| item.kind == Kind::Failed && !retried(item));
         step.left_alone = group.items.len() - failed.len() - pending.len();
-        step.unchecked = group.items.iter().filter(|item| item.kind == Kind::Unchecked).count();
+        let unchecked = group.items.iter().filter(|item| item.kind == Kind::Unchecked);
+        step.unchecked = unchecked.map(|item| item.id.clone()).collect();
         step.attended |= pending.iter().any(|item| item.kind == Kind::Failed);
         step.tasks = pending
             .into_iter()

@@ -125,7 +125,7 @@ fn plan_and_apply<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass)
             steps.iter().filter(|step| step.runs_by_default() && step.has_something_to_say());
         let idle = change.nothing_to_do(cx, &steps.iter().collect::<Vec<_>>());
         let shown = shown.map(|step| StepReport::planned(step).with_retry(**cx, step)).collect();
-        let unproven = steps.iter().any(|step| step.unchecked > 0);
+        let unproven = steps.iter().any(|step| !step.unchecked.is_empty());
         return Ok(Report { unproven, ..Report::planned(shown, idle) });
     }
 
@@ -149,7 +149,7 @@ fn plan_and_apply<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass)
         if steps.iter().any(|step| step.has_work() && step.runs_by_default()) {
             return Ok(Report::idle("Nothing was picked, so nothing changed".to_owned()));
         }
-        let unproven = steps.iter().any(|step| step.unchecked > 0);
+        let unproven = steps.iter().any(|step| !step.unchecked.is_empty());
         return Ok(Report { unproven, ..Report::idle(change.nothing_to_do(cx, &steps)) });
     }
     let _lock = match lock {

@@ -31,8 +31,8 @@ pub struct Step<W> {
     pub brief: bool,
     /// How many items were found, but are not to be touched.
     pub left_alone: usize,
-    /// How many items could not be checked.
-    pub unchecked: usize,
+    /// The ids of the items that could not be checked.
+    pub unchecked: Vec<String>,
     /// Things for the person to know, whether or not it runs.
     pub notes: Vec<String>,
     /// What planning could not find out. The tasks still run, and then the step fails with this.
@@ -85,7 +85,7 @@ impl<W> Step<W> {
             diff: None,
             brief: false,
             left_alone: 0,
-            unchecked: 0,
+            unchecked: Vec::new(),
             notes: Vec::new(),
             problem: None,
             retry: None,

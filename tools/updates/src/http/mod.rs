@@ -7,10 +7,11 @@ mod transfer;
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use url::Url;
 
-use crate::Cx;
+use crate::{Cx, memory};
 pub(crate) use login::{Login, Logins};
 use network::Network;
 pub(crate) use route::Route;
@@ -81,9 +82,29 @@ impl Server {
     pub(crate) fn get(&self, cx: &Cx, path: &str, accept: &str) -> Result<Document, Trouble> {
         let url = self.url(path)?;
         if url.scheme() == "file" {
+            if !self.base.to_file_path().is_ok_and(|folder| folder.is_dir()) {
+                return Err(Trouble::Failed(format!("there is no folder {}", self.host())));
+            }
             return read_file(&url);
         }
         cx.shared::<Network>().get(cx, self, &url, accept)
+    }
+
+    /// Gets a list that has a line for each release, the newest last. Cut at the end of a line it is
+    /// still well formed, so for a day dot does not believe one that is only the start of the last.
+    pub(crate) fn get_list(&self, cx: &Cx, path: &str) -> Result<Document, Trouble> {
+        let list = self.get(cx, path, "text/plain, */*")?;
+        let file = cx.dirs().cache(format!("lists/{}", memory::digest((self.address(), path))));
+        let last = std::fs::read(&file).unwrap_or_default();
+        let age = file.metadata().ok().and_then(|file| file.modified().ok()?.elapsed().ok());
+        let is_recent = age.is_some_and(|age| age < Duration::from_hours(24));
+        if is_recent && list.len() < last.len() && last.starts_with(&list) {
+            return Err(Trouble::Malformed(format!("{} sent only part of a list", self.host())));
+        }
+        if !list.trim_ascii_start().starts_with(b"<") && (!is_recent || *list != *last) {
+            memory::write(&file, &list);
+        }
+        Ok(list)
     }
 
     /// Whether it has a document at `path`, which is not fetched.

@@ -6,7 +6,6 @@ use std::path::Path;
 use dot_tree::{Error, Finding, Findings, Item, Kind, Record, Result, Scope};
 use regex_lite::Regex;
 
-use super::transcript::Cause;
 use super::{Failure, Goal, Manager, Order, Versions, order};
 use crate::fetch::Ledger;
 use crate::memory::{Lesson, Topic};
@@ -143,7 +142,7 @@ fn carry_out<M: Manager>(manager: &M, cx: &Cx, order: &Order, progress: &Progres
         progress.failed(&item.id, &failure.error.message);
         let is_update = matches!(order.goal, Goal::Upgrade | Goal::UpgradeAll);
         if is_update
-            && failure.cause == Cause::Release
+            && failure.is_fault_of(item)
             && let Ok(runtime) = manager.runtime(cx, item)
         {
             unfit.remember(item, runtime, &failure.error.message);

@@ -49,6 +49,11 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
+/// What comes before a release that the registry does not have.
+static ABSENT: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&["no matching (version|distribution) found for|there is no version of"])
+});
+
 /// What npm prints before and after the line that says what went wrong.
 static NPM_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[r"^npm error ?(\d{3}|(code|errno|syscall|path|dest|A complete log) .*)?$"])
@@ -155,6 +160,16 @@ impl Failure {
             error.message = shorten(&redact(&plain(line)), LONGEST_REASON).into_owned();
         }
         Failure { error, cause, lines }
+    }
+
+    /// Whether it will fail in this way each time. A mirror or a cache that does not have the
+    /// release yet will catch up.
+    pub(super) fn is_fault_of(&self, item: &Item) -> bool {
+        let is_absent = |line: &String| {
+            let subject = ABSENT.split(line).nth(1).and_then(|rest| rest.split_whitespace().next());
+            subject.is_some_and(|subject| blames(subject, item))
+        };
+        self.cause == Cause::Release && !self.lines.iter().any(is_absent)
     }
 
     /// Which one of `items` the output blames, if it blames exactly one.

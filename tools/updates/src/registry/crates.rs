@@ -27,7 +27,7 @@ pub(crate) fn ask(
     installed: &Version,
     rust: impl Fn() -> Result<String, Trouble>,
 ) -> Answer {
-    let document = server.get(cx, &path(name).ok_or(Trouble::NotFound)?, "text/plain")?;
+    let document = server.get_list(cx, &path(name).ok_or(Trouble::NotFound)?)?;
     let lines = serde_json::Deserializer::from_slice(&document).into_iter::<Entry>();
     let entries = lines.collect::<Result<Vec<_>, _>>().ok().filter(|entries| !entries.is_empty());
     let mut entries = entries.ok_or_else(|| server.malformed(&document, "a crate's releases"))?;

@@ -89,7 +89,7 @@ impl Query<'_> {
 
     /// The versions that `@latest` chooses among: releases, else prereleases, else the last commit.
     fn versions(&self, cx: &Cx, server: &Server) -> Result<Vec<Version>, Trouble> {
-        let document = self.get(cx, server, "@v/list")?;
+        let document = server.get_list(cx, &format!("{}/@v/list", escaped(self.module)))?;
         let text = String::from_utf8_lossy(&document);
         let listed = text.lines().filter_map(|line| line.split_whitespace().next());
         let versions: Option<Vec<Version>> = listed.map(parse_version).collect();

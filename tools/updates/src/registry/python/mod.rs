@@ -102,9 +102,10 @@ impl Project<'_> {
             // Installers differ in what their own limit makes of a release with no date.
             return Err(Trouble::AskManager);
         }
-        let prereleases = self.indexes.prereleases
-            || query.prereleases
-            || self.releases.keys().all(Version::any_prerelease);
+        let has_final_release = self.releases.iter().any(|(version, files)| {
+            !version.any_prerelease() && self.usable(files, query.python).is_ok()
+        });
+        let prereleases = self.indexes.prereleases || query.prereleases || !has_final_release;
         let newer =
             self.releases.iter().rev().take_while(|(version, _)| *version > query.installed);
         let offered = newer.filter(|(version, _)| prereleases || !version.any_prerelease());

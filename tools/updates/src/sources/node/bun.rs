@@ -68,7 +68,9 @@ impl Manager for Bun {
                 exempt: bunfig.minimum_release_age_excludes.clone(),
             },
             registries: bunfig.registries(cx)?,
-            view: self.program(cx).inside(&project).args(["info", "--json"]),
+            view: |cx, empty| {
+                cx.program("bun").inside(empty).args(["info", "--json", "--no-cache"])
+            },
         };
         let mut findings = checker.check(cx, &Global::of_project(&project)?)?;
         findings.watch = vec![project.join("package.json")];

@@ -126,16 +126,17 @@ impl OwnAge {
 }
 
 /// All that a check needs to know of one manager.
-pub(super) struct Checker<'a> {
+pub(super) struct Checker {
     pub(super) id: &'static str,
     pub(super) registries: Registries,
     pub(super) runtime: Runtime,
     pub(super) age: OwnAge,
-    /// The manager's command that prints a package as JSON, given its name.
-    pub(super) view: Program<'a>,
+    /// The manager's command that prints a package as JSON, given its name. It must use the empty
+    /// folder as its cache, or it would answer from an old copy when the registry does not.
+    pub(super) view: for<'a> fn(&Cx<'a>, &Path) -> Program<'a>,
 }
 
-impl Checker<'_> {
+impl Checker {
     pub(super) fn check(&self, cx: &Cx, globals: &[Global]) -> Result<Findings> {
         let mut items = Vec::new();
         let mut published = Vec::new();
@@ -168,7 +169,7 @@ impl Checker<'_> {
 
 /// A global that came from a registry.
 struct Published<'a> {
-    checker: &'a Checker<'a>,
+    checker: &'a Checker,
     manifest: &'a Manifest,
     version: Version,
 }
@@ -206,7 +207,10 @@ impl Package for Published<'_> {
         if self.name().starts_with('-') {
             return Err(Trouble::NotFound);
         }
-        let exit = self.checker.view.clone().arg(self.name()).accept(&[]).read()?;
+        let scratch = disk::scratch(cx)?;
+        // bun shows a package only from inside a project.
+        disk::put(scratch.path(), "package.json", "{}")?;
+        let exit = (self.checker.view)(cx, scratch.path()).arg(self.name()).accept(&[]).read()?;
         if exit.code() == Some(0) {
             let choice = self.query(cx).choose_from_view(&exit.stdout);
             return Ok(choice.ok_or_else(|| exit.nonsense(&exit.stdout))?);

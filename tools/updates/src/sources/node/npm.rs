@@ -45,13 +45,9 @@ impl Manager for Npm {
             runtime: Runtime { npm: told.get("npm-version").map(str::to_owned), ..node.runtime },
             age: own_age(&told),
             registries: Registries { told, written },
-            view: cx.program("npm").args([
-                "view",
-                "--json",
-                "--prefer-online",
-                "--fetch-retries=0",
-                "--no-update-notifier",
-            ]),
+            view: |cx, empty| {
+                npm(cx).args(["view", "--json", "--fetch-retries=0", "--cache"]).arg(empty)
+            },
         };
         let mut findings = checker.check(cx, &Global::all_in(&modules)?)?;
         for item in findings.items.iter_mut().filter(|item| item.counts()) {

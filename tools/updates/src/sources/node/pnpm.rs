@@ -59,7 +59,12 @@ impl Manager for Pnpm {
             runtime: Node::find(cx)?.runtime,
             age: setup.own_age(),
             registries: Registries { told: setup.told, written },
-            view: self.program(cx).args(["view", "--json"]),
+            view: |cx, empty| {
+                let cache = empty.as_os_str();
+                let pnpm =
+                    cx.program("pnpm").env("XDG_CACHE_HOME", cache).env("npm_config_cache", cache);
+                pnpm.args(["view", "--json", "--config.fetch-retries=0"])
+            },
         };
         let mut findings = checker.check(cx, &globals)?;
         findings.watch.push(setup.root);

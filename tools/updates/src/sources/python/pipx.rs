@@ -71,7 +71,7 @@ impl Manager for Pipx {
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let uv = UvSettings::read(cx, its_uv(cx)).map_err(Trouble::from);
-        let mut findings = Findings { items: Vec::new(), watch: vec![venvs_folder(cx)] };
+        let mut findings = Findings::default();
         let mut published = Vec::new();
         for name in disk::names(&venvs_folder(cx))? {
             findings.watch.push(venvs_folder(cx).join(&name).join(METADATA));
@@ -100,8 +100,8 @@ impl Manager for Pipx {
         Ok(apps.map(|app| (app.name.clone(), app.version().to_owned())).collect())
     }
 
-    /// `pipx upgrade` repeats all that pipx recorded of an install, but takes no version. A
-    /// constraint gives it one, in either direction, and leaves no pin behind.
+    /// `pipx upgrade` repeats all that pipx recorded of an install, but most releases take no
+    /// version. A constraint gives it one, in either direction, and leaves no pin behind.
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let scratch = disk::scratch(cx)?;
         let command = |item: &Item| {
@@ -116,7 +116,11 @@ impl Manager for Pipx {
             let variable = if app.uses_uv() { "UV_CONSTRAINT" } else { "PIP_CONSTRAINT" };
             let theirs = cx.variables().remove(variable).unwrap_or_default();
             let constraints = format!("{theirs} {url}");
-            Ok(self.program(cx).env(variable, constraints.trim()).args(["upgrade", &app.name]))
+            // Around injected packages pipx gives uv constraints of its own, which hide the
+            // variable. A pipx that does so takes the version itself.
+            let is_hidden = app.uses_uv() && !app.metadata.injected_packages.is_empty();
+            let target = if is_hidden { spec(item, "==") } else { app.name };
+            Ok(self.program(cx).env(variable, constraints.trim()).args(["upgrade", &target]))
         };
         order.side_by_side(cx, progress, APPS_AT_ONCE, command)
     }
