@@ -11,6 +11,7 @@ mod every_command;
 mod links;
 mod mcp;
 mod race;
+mod real;
 #[path = "../e2e/support/mod.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
 mod support;
@@ -39,4 +40,5 @@ fn main() {
     for (_, run) in parts.iter().filter(|(name, _)| name.contains(&wanted)) {
         run();
     }
+    real::run(&wanted);
 }

@@ -15,7 +15,9 @@ use tempfile::TempDir;
 const NOBODY: u32 = 65534;
 
 pub(crate) struct World {
-    folder: TempDir,
+    folder: PathBuf,
+    /// Removes the folder when the world is dropped.
+    _scratch: Option<TempDir>,
     user: Option<u32>,
 }
 
@@ -29,11 +31,17 @@ pub(crate) struct Ran {
 
 impl World {
     pub(crate) fn new() -> Self {
-        let world =
-            World { folder: tempfile::Builder::new().prefix("dot").tempdir().unwrap(), user: None };
+        let scratch = tempfile::Builder::new().prefix("dot").tempdir().unwrap();
+        let world = World { folder: scratch.path().into(), _scratch: Some(scratch), user: None };
         world.fixture("base");
         std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_dot"), world.path("bin/dot")).unwrap();
         world
+    }
+
+    /// A world in a folder that outlives it, for a fixture to fill.
+    #[allow(dead_code, reason = "only the benchmark uses it")]
+    pub(crate) fn at(folder: PathBuf) -> Self {
+        World { folder, _scratch: None, user: None }
     }
 
     /// A world in which `dot` is the tool of `tests/specimen.rs`, which `cargo test` builds.
@@ -57,7 +65,7 @@ impl World {
     pub(crate) fn fixture(&self, line: &str) -> &Self {
         let words = shlex::split(line).unwrap();
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(&words[0]);
-        Ran::from(Command::new(script).arg(self.folder.path()).args(&words[1..]).output().unwrap())
+        Ran::from(Command::new(script).arg(&self.folder).args(&words[1..]).output().unwrap())
             .exits(0);
         self
     }
@@ -81,7 +89,7 @@ impl World {
     }
 
     pub(crate) fn path(&self, inside: &str) -> PathBuf {
-        self.folder.path().join(inside)
+        self.folder.join(inside)
     }
 
     pub(crate) fn has(&self, inside: &str) -> bool {
@@ -266,7 +274,7 @@ fn stop(pid_file: &Path) {
 
 impl Drop for World {
     fn drop(&mut self) {
-        let files = self.folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let files = self.folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
         files.filter(|file| file.extension() == Some("pid".as_ref())).for_each(|file| stop(&file));
         if !std::thread::panicking() {
             assert_eq!(self.read("unfaked"), "", "a program that the test did not fake was run");
