@@ -64,7 +64,8 @@ pub(super) fn go() {
         name: "go version -m and go list -m",
         script: r"go list -m $(go version -m $GOPATH/bin | sed -n 's/^\tmod\t\([^\t]*\).*/\1@latest/p')",
     };
-    compare(&world, "go, from a proxy made of files", &names, own);
+    let modules: Vec<String> = names.iter().map(|name| format!("example.invalid/{name}")).collect();
+    compare(&world, "go, from a proxy made of files", &modules, own);
 }
 
 pub(super) fn gem() {
