@@ -13,7 +13,7 @@ mod mcp;
 mod race;
 mod real;
 #[path = "../e2e/support/mod.rs"]
-#[expect(dead_code, reason = "the tests use the rest")]
+#[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 mod support;
 mod term;
 mod updates;

@@ -79,6 +79,18 @@ fn a_dead_network_is_tried_once_for_all() {
     assert_eq!(world.cached("npm")["pending"].as_array().unwrap().len(), 3);
 }
 
+#[test_with::executable("dpkg-scanpackages", fakeroot)]
+#[test]
+fn a_run_repeats_no_download_and_no_check_that_nothing_has_spoilt() {
+    let world = World::with("apt");
+    log_calls(&world, "apt-get");
+    world.pretend_updates("", "echo rustup $1 >>~/calls").dot("up").exits(0);
+    let calls = world.read("home/calls");
+    // Once into the private lists, and once as root.
+    assert_eq!(calls.lines().filter(|line| line.contains(" update")).count(), 2, "{calls}");
+    assert_eq!(calls.matches("rustup check").count(), 1);
+}
+
 #[test_with::executable(uv, python3)]
 #[test]
 fn uv_upgrades_in_one_run_and_a_failure_spares_the_rest() {

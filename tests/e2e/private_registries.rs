@@ -26,7 +26,7 @@ fn watch(world: &World, program: &str) {
 
 fn a_scope_has_its_own_registry_login_and_certificate(manager: &str) {
     let world = World::with(manager);
-    watch(&world.fixture("verdaccio"), manager);
+    watch(world.fixture("verdaccio"), manager);
     let url = world.read("verdaccio/url");
     let token = world.read("verdaccio/token");
     let npmrc = format!(
@@ -79,7 +79,7 @@ fn bun_scope() {
 #[test]
 fn npm_with_a_password_in_the_address_a_proxy_and_a_setting_that_only_npm_follows() {
     let world = World::with("verdaccio");
-    watch(&world.fixture("verdaccio proxy"), "npm");
+    watch(world.fixture("verdaccio proxy"), "npm");
     world.write("env", world.read("env").replace("npm_config_registry", "UNUSED"));
     let address = world.read("verdaccio/url").replace("//", "//me:hunter22@");
     let npmrc = format!("registry={address}https-proxy={}", world.read("verdaccio/proxy"));
@@ -118,7 +118,7 @@ fn a_token_does_not_follow_a_redirect_to_another_host() {
 #[test]
 fn uv_keeps_to_the_first_index_that_has_a_tool_and_logs_in_as_uv_does() {
     let world = World::with("uv");
-    watch(&world.fixture("pypiserver"), "uv");
+    watch(world.fixture("pypiserver"), "uv");
     let address = world.read("pypiserver/address");
     let index = format!("[[index]]\nname = 'corp'\nurl = 'http://{}/simple'", address.trim());
     world.set("UV_NO_CONFIG", "0").write("home/.config/uv/uv.toml", index);
@@ -148,7 +148,7 @@ fn uv_keeps_to_the_first_index_that_has_a_tool_and_logs_in_as_uv_does() {
 #[test]
 fn pip_reads_an_extra_index_and_does_not_take_its_refusal_for_no_news() {
     let world = World::with("pipx offer");
-    watch(&world.fixture("pypiserver"), "pipx");
+    watch(world.fixture("pypiserver"), "pipx");
     let address = world.read("pypiserver/address");
     let config = |password: &str| {
         let url = format!("http://me:{password}@{}/simple", address.trim());

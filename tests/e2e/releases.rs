@@ -46,7 +46,7 @@ fn the_managers_own_age_limit_holds() {
     ] {
         let world = World::with(id);
         world.fixture(&format!("npm publish demo 1.2.0 {}", hours_ago(2))).write(file, setting);
-        expect_to_take(&world.config("updates.min_age = '1h'"), id, "1.1.0", why);
+        expect_to_take(world.config("updates.min_age = '1h'"), id, "1.1.0", why);
     }
 }
 
@@ -157,7 +157,8 @@ fn gem_passes_over_a_newer_ruby() {
 /// `broken` publishes a release that fails only when it is installed, and `fixed` a later one.
 fn is_remembered_until_a_newer_one(id: &str, broken: &str, fixed: &str) {
     let world = World::with(id);
-    world.fixture(broken).config(&format!("[updates]\nonly = ['{id}']"));
+    world.config(&format!("[updates]\nonly = ['{id}']")).dot("up").exits(0);
+    world.fixture(broken);
     if id == "gem" {
         world.fixture("gem index");
     }
@@ -174,7 +175,9 @@ fn is_remembered_until_a_newer_one(id: &str, broken: &str, fixed: &str) {
 
     // Naming it tries it again, and so does --force.
     assert_eq!(world.dot(&format!("up {item} --json")).exits(1).step(id)["left"][0]["id"], item);
-    world.dot("up --force").exits(1);
+    if id != "dnf" {
+        world.dot("up --force").exits(1);
+    }
 
     world.fixture(fixed);
     if id == "gem" {
@@ -235,6 +238,16 @@ fn go_remembers() {
 fn gem_remembers() {
     let broken = r#"gem publish demo 2.0 'File.write("extconf.rb", "exit 1"); s.extensions = ["extconf.rb"]'"#;
     is_remembered_until_a_newer_one("gem", broken, "gem publish demo 2.1");
+}
+
+#[test_with::executable(dnf, rpmbuild, createrepo_c, unshare)]
+#[test]
+fn dnf_remembers() {
+    is_remembered_until_a_newer_one(
+        "dnf",
+        "rpm publish demo 2.0 'Requires: nowhere'",
+        "rpm publish demo 2.1",
+    );
 }
 
 #[test_with::executable(npm, "node-22", python3)]

@@ -30,9 +30,23 @@ pub(super) fn run() {
 
     machine.restore();
     machine.world.config("[updates]\nonly = ['npm']");
-    for name in ["npm alone, the very first check", "npm alone, the next"] {
-        let kilobytes = bytes_fetched(&machine) as f64 / 1000.0;
-        println!("  {name:<44}{kilobytes:>8.0} KB received");
+    report_bytes(&machine, "npm alone");
+
+    // One whose newest release needs another Node costs its whole record.
+    let status = machine.world.dot("updates status --json").json();
+    for item in items(&status).filter(|item| item["reason"].is_string()) {
+        let folder = format!("npm/prefix/lib/node_modules/{}", item["name"].as_str().unwrap());
+        fs::remove_dir_all(machine.world.path(&folder)).unwrap();
+    }
+    let fitting = items(&status).filter(|item| item["reason"].is_null()).count();
+    report_bytes(&machine, &format!("the {fitting} that fit this Node"));
+}
+
+fn report_bytes(machine: &Machine, what: &str) {
+    machine.world.sh("rm -rf .cache/dot");
+    for which in ["the very first check", "the next"] {
+        let kilobytes = bytes_fetched(machine) as f64 / 1000.0;
+        println!("  {:<52}{kilobytes:>8.0} KB received", format!("{what}, {which}"));
     }
 }
 
@@ -70,7 +84,9 @@ fn bytes_fetched(machine: &Machine) -> u64 {
     strace.args(["-ff", "-yy", "-s0", "--trace=read,readv,recvfrom,recvmsg", "-o"]);
     strace.arg(traces.path().join("thread")).args(REFRESH.split(' '));
     let ran = Ran::from(strace.output().unwrap()).exits(0);
-    offers(&machine.names(&["npm"]))(&ran);
+    let mut names = machine.names(&["npm"]);
+    names.retain(|name| machine.world.has(&format!("npm/prefix/lib/node_modules/{name}")));
+    offers(&names)(&ran);
 
     let mut bytes = 0;
     for file in traces.path().read_dir().unwrap() {

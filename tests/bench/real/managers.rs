@@ -75,7 +75,7 @@ pub(super) fn gem() {
         world.fixture(&format!("gem publish {name} 1.0"));
         world.fixture(&format!("gem publish {name} 1.1"));
     }
-    world.fixture("gem index");
+    world.fixture("gem index").fixture("gem compact");
     world.sh(&format!("gem install --silent --no-document {}:1.0", names.join(":1.0 ")));
     let own = OwnCheck { name: "gem outdated", script: "gem outdated" };
     compare(&world, "gem, on loopback", &names, own);

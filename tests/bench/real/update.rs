@@ -12,12 +12,11 @@ const FETCH: &str = "dot updates fetch";
 /// topgrade also tries `uv self update`, which uv refuses: the scratch home has no installer's receipt.
 const TOPGRADE: &str = "topgrade --only node uv pipx --yes --allow-root --no-self-update \
                         --no-ask-retry --notify-end never";
-const USAGE_ERROR: i32 = 2;
 
 pub(super) fn everything() {
     let machine = Machine::open(&SOURCES);
     let npm_install = format!("npm install --global {}", npm_targets(&machine).join(" "));
-    let can_fetch = machine.world.dot("updates fetch").code != Some(USAGE_ERROR);
+    let npm_cached = format!("{npm_install} --prefer-offline");
 
     let reached = RefCell::new(Versions::new());
     let updated = |sources: &'static [&str]| {
@@ -30,26 +29,23 @@ pub(super) fn everything() {
     let uv = "uv tool upgrade --all";
     let pipx = "pipx upgrade-all";
     let fetched = "dot up after updates fetch";
-    let mut runners = vec![
+    let cached = "one npm install, after updates fetch";
+    let runners = [
         Runner::new("dot up", UP, updated(&SOURCES)),
         Runner::new("topgrade", TOPGRADE, updated(&SOURCES)),
         Runner::new(npm, &npm_install, updated(&["npm"])),
         Runner::new(uv, uv, updated(&["uv"])),
         Runner::new(pipx, pipx, updated(&["pipx"])),
+        Runner::new(fetched, UP, updated(&SOURCES)).after(FETCH),
+        Runner::new(cached, &npm_cached, updated(&["npm"])).after(FETCH),
     ];
-    if can_fetch {
-        runners.push(Runner::new(fetched, UP, updated(&SOURCES)).after(FETCH));
-    }
 
     let title = format!("Updating the {} machine, with cold caches", machine.name);
     let results = race(&machine.world, &title, || machine.restore(), &runners);
     results.compare("dot up", "topgrade");
     results.compare("dot up", results.slowest(&[npm, uv, pipx]));
-    if can_fetch {
-        results.compare(fetched, "topgrade");
-    } else {
-        println!("  this dot has no `updates fetch`");
-    }
+    results.compare(fetched, "topgrade");
+    results.compare(fetched, cached);
 }
 
 pub(super) fn nothing_to_do() {
@@ -66,7 +62,7 @@ pub(super) fn nothing_to_do() {
         }
     };
     let runners = [
-        Runner::new("dot up", UP, says(&["up to date"])).warm(),
+        Runner::new("dot up", UP, says(&["✓ "])).warm(),
         Runner::new("topgrade", TOPGRADE, says(&["npm: OK", "uv: OK", "pipx: OK"])),
     ];
     let title = format!("Updating the {} machine, with nothing to do", machine.name);

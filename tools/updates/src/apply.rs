@@ -194,7 +194,8 @@ impl Apply {
             (Presence::Found | Presence::Uncheckable, _) if !self.is_choosy() => {
                 return Step { scope: Scope::Unchecked, ..step };
             }
-            _ => return step,
+            // An earlier stage may install it.
+            _ => return Step { volatile: true, ..step },
         };
         if !group.fresh {
             return Step { problem: group.error.as_ref().map(Error::failed), ..step };

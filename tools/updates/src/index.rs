@@ -1,11 +1,24 @@
 //! Private copies of a system manager's package index, so that checks need no root.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Instant;
 
-use dot_tree::{Dirs, Error, Program, Result};
+use dot_tree::{Dirs, Error, Item, Program, Result, locked};
 
 use crate::Cx;
+use crate::http::ANSWER_LIFE;
+
+/// The indexes that this call has downloaded, by source.
+#[derive(Default)]
+struct Downloads(Mutex<HashMap<String, Download>>);
+
+struct Download {
+    at: Instant,
+    unchecked: Vec<Item>,
+}
 
 /// Runs `work` on the private index folder of `source`.
 ///
@@ -22,12 +35,32 @@ pub(crate) fn with_index<T>(
     );
     if !fs::read_to_string(&seal).is_ok_and(|sealed| sealed == listing(&folder)) {
         let _ = fs::remove_dir_all(&folder);
+        locked(&cx.shared::<Downloads>().0).remove(source);
     }
     Dirs::create(&folder)?;
     let result = work(&folder);
     // Without a seal, the next check only takes longer.
     let _ = fs::write(&seal, listing(&folder));
     result
+}
+
+/// Runs `download`, unless this call has just done so. The checks after the picker and after the
+/// run then only compare again. It returns an item for each repository that did not answer.
+pub(crate) fn download_once(
+    cx: &Cx,
+    source: &str,
+    download: impl FnOnce() -> Result<Vec<Item>>,
+) -> Result<Vec<Item>> {
+    let downloads = cx.shared::<Downloads>();
+    if let Some(last) = locked(&downloads.0).get(source)
+        && last.at.elapsed() < ANSWER_LIFE
+    {
+        return Ok(last.unchecked.clone());
+    }
+    let at = Instant::now();
+    let unchecked = download()?;
+    locked(&downloads.0).insert(source.to_owned(), Download { at, unchecked: unchecked.clone() });
+    Ok(unchecked)
 }
 
 /// A manager that insists on being root even for a private index.

@@ -149,6 +149,12 @@ impl About {
         self
     }
 
+    /// For a manager that runs on nothing that an earlier stage may replace.
+    pub(crate) const fn steady(mut self) -> Self {
+        self.volatile = false;
+        self
+    }
+
     pub(crate) const fn attended(mut self) -> Self {
         self.attended = true;
         self

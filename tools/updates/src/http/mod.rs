@@ -13,6 +13,7 @@ use url::Url;
 
 use crate::{Cx, memory};
 pub(crate) use login::{Login, Logins};
+pub(crate) use network::ANSWER_LIFE;
 use network::Network;
 pub(crate) use route::Route;
 

@@ -10,12 +10,12 @@ use reqwest::{Client, Method, RequestBuilder};
 use tokio::runtime::Runtime;
 use url::Url;
 
-use super::transfer::{self, Reply};
+use super::transfer::{self, Lanes, Reply};
 use super::{Document, Login, Route, Server, Trouble};
 use crate::{Cx, memory};
 
 /// How long an answer serves the later checks of the same call, such as the one after a run.
-const ANSWER_LIFE: Duration = Duration::from_secs(5 * 60);
+pub(crate) const ANSWER_LIFE: Duration = Duration::from_secs(5 * 60);
 /// How often a wait looks at the cancel token and the clock.
 const TICK: Duration = Duration::from_millis(25);
 
@@ -25,6 +25,8 @@ type Lazy<T> = OnceLock<Result<T, Trouble>>;
 pub(super) struct Network {
     answers: Mutex<HashMap<Question, Answer>>,
     clients: Mutex<HashMap<Route, Arc<Lazy<Client>>>>,
+    /// By origin.
+    lanes: Mutex<HashMap<String, Arc<Lanes>>>,
     runtime: Lazy<Runtime>,
 }
 
@@ -123,6 +125,7 @@ impl Network {
     /// Waits for the reply. The threads that wait take turns to drive all connections.
     fn send(&self, cx: &Cx, server: &Server, request: RequestBuilder) -> Result<Reply, Trouble> {
         let deadline = cx.deadline();
+        let lanes = self.lanes(&server.base);
         let stopped = async {
             while !cx.cancel().is_set() && Instant::now() < deadline.at {
                 tokio::time::sleep(TICK).await;
@@ -133,9 +136,15 @@ impl Network {
             tokio::select! {
                 biased;
                 trouble = stopped => Err(trouble),
-                reply = transfer::exchange(server.host(), request, deadline.at) => reply,
+                reply = transfer::exchange(server.host(), &lanes, request, deadline.at) => reply,
             }
         })
+    }
+
+    fn lanes(&self, base: &Url) -> Arc<Lanes> {
+        let mut lanes = locked(&self.lanes);
+        let origin = base.origin().ascii_serialization();
+        Arc::clone(lanes.entry(origin).or_insert_with(|| Arc::new(Lanes::to(base))))
     }
 
     fn runtime(&self) -> Result<&Runtime, Trouble> {

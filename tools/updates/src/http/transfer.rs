@@ -1,12 +1,15 @@
 //! One request and its reply, with a second try where that may help.
 
 use std::error::Error;
+use std::sync::Once;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use jiff::fmt::rfc2822;
 use reqwest::header::{ETAG, RETRY_AFTER};
-use reqwest::{RequestBuilder, Response, StatusCode};
+use reqwest::{RequestBuilder, Response, StatusCode, Version};
+use tokio::sync::Semaphore;
+use url::Url;
 
 use super::Trouble;
 
@@ -14,6 +17,24 @@ const LARGEST_DOCUMENT: usize = 128 << 20;
 /// A registry that asks for a longer wait fails the check, which is then tried again later.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 const USUAL_WAIT: Duration = Duration::from_millis(100);
+
+/// How many requests one host gets at once. Until it has shown that it speaks HTTP/2, each is a
+/// connection of its own, and a small server drops those that overflow its queue.
+pub(super) struct Lanes {
+    free: Semaphore,
+    widened: Once,
+}
+
+impl Lanes {
+    const PLAIN: usize = 5;
+    const ENCRYPTED: usize = 16;
+    const ADDED_BY_HTTP_2: usize = 84;
+
+    pub(super) fn to(base: &Url) -> Self {
+        let count = if base.scheme() == "https" { Lanes::ENCRYPTED } else { Lanes::PLAIN };
+        Lanes { free: Semaphore::new(count), widened: Once::new() }
+    }
+}
 
 pub(super) enum Reply {
     Fresh { body: Vec<u8>, etag: Option<String> },
@@ -29,11 +50,12 @@ struct Setback {
 
 pub(super) async fn exchange(
     host: &str,
+    lanes: &Lanes,
     request: RequestBuilder,
     deadline: Instant,
 ) -> Result<Reply, Trouble> {
     let second_try = request.try_clone();
-    let setback = match attempt(host, request).await {
+    let setback = match attempt(host, lanes, request).await {
         Ok(reply) => return Ok(reply),
         Err(setback) => setback,
     };
@@ -42,11 +64,15 @@ pub(super) async fn exchange(
         return Err(setback.trouble);
     };
     tokio::time::sleep(wait).await;
-    attempt(host, request).await.map_err(|setback| setback.trouble)
+    attempt(host, lanes, request).await.map_err(|setback| setback.trouble)
 }
 
-async fn attempt(host: &str, request: RequestBuilder) -> Result<Reply, Setback> {
+async fn attempt(host: &str, lanes: &Lanes, request: RequestBuilder) -> Result<Reply, Setback> {
+    let _lane = lanes.free.acquire().await;
     let mut response = request.send().await.map_err(|cause| broken(host, &cause))?;
+    if response.version() == Version::HTTP_2 {
+        lanes.widened.call_once(|| lanes.free.add_permits(Lanes::ADDED_BY_HTTP_2));
+    }
     if response.status() == StatusCode::NOT_MODIFIED {
         return Ok(Reply::NotModified);
     }

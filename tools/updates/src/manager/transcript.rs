@@ -45,7 +45,7 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
         r"could not compile|failed to run custom build|requires rustc|it has no binaries",
         r"module declares its path|requires go >=|note: module requires go|is not a main package",
         r"\.go:\d+:\d+: |does not contain package|contains one or more replace",
-        r"requires (ruby|rubygems) version|nothing provides",
+        r"requires (ruby|rubygems) version|nothing provides|needs a later flatpak",
     ])
 });
 

@@ -37,6 +37,7 @@ struct Package {
 impl Manager for Brew {
     // It upgrades a package's dependents with it, so only its own pins hold.
     const ABOUT: About = About::new(ID, "Homebrew", Stage::Runtimes)
+        .steady()
         .without_undo()
         .holds_itself("run `brew pin NAME` instead");
     const PROGRAMS: &[&str] = &["brew"];

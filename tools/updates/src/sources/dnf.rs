@@ -1,12 +1,12 @@
 use std::path::Path;
 
-use dot_tree::{Findings, Item, Program, Result};
+use dot_tree::{Error, Findings, Item, Program, Result};
 
 use super::rpm;
 use crate::index::with_index;
 use crate::manager::{Goal, Manager, Order, Versions, spec};
 use crate::source::{About, Progress, Stage};
-use crate::transaction::{Transaction, install_what_can_be};
+use crate::transaction::{Keep, Transaction, install_what_can_be};
 use crate::{Cx, parse, version};
 
 const ID: &str = "dnf";
@@ -79,18 +79,41 @@ impl Manager for Dnf {
         Ok(gone.map(|item| item.name.clone()).collect())
     }
 
+    /// What a release lacks may reach the mirror any day.
+    fn runtime(&self, _: &Cx, _: &Item) -> Result<String> {
+        Ok(jiff::Timestamp::now().strftime("%F").to_string())
+    }
+
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let dnf =
             self.program(cx).as_root("upgrade dnf packages").args(["--assumeyes", "--refresh"]);
         let run = |command: Program<'_>| TRANSACTION.run(cx, &command, progress)?.success();
         match order.goal {
-            Goal::UpgradeAll => run(dnf.arg("upgrade")),
-            Goal::Upgrade => run(dnf.arg("upgrade").args(order.names())),
+            Goal::UpgradeAll | Goal::Upgrade => {
+                let names = order.names().filter(|_| order.goal == Goal::Upgrade);
+                let upgrade = dnf.arg("upgrade").args(names);
+                let exit = TRANSACTION.run_keeping(cx, &upgrade, progress, Keep::AllLines)?;
+                note_skipped(order, &exit.stdout);
+                exit.success()
+            }
             // dnf 4 and dnf 5 have different options for skipping a name, and both hide why.
             Goal::Install => {
                 install_what_can_be(cx, order, |names| run(dnf.clone().arg("install").args(names)))
             }
             Goal::Restore => run(dnf.arg("install").args(order.specs("-"))),
+        }
+    }
+}
+
+/// dnf lists an update whose dependency is in no repository, and then skips it.
+fn note_skipped(order: &Order, output: &str) {
+    for item in &order.items {
+        let needed_by = format!(" needed by {}.", spec(item, "-"));
+        let mut lacks = output.lines().filter_map(|line| line.split_once(&needed_by));
+        if let Some(why) =
+            lacks.find_map(|(start, _)| Some(&start[start.find("nothing provides")?..]))
+        {
+            order.fail(item, Error::failed(why));
         }
     }
 }

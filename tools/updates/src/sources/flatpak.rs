@@ -24,7 +24,7 @@ struct Ref {
 }
 
 impl Manager for Flatpak {
-    const ABOUT: About = About::new(ID, "flatpaks", Stage::Rest);
+    const ABOUT: About = About::new(ID, "flatpaks", Stage::Rest).steady();
     const PROGRAMS: &[&str] = &["flatpak"];
     const IDENTITY: (&str, &str) = ("--version", r"^Flatpak \d");
 

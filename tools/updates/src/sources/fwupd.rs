@@ -29,6 +29,7 @@ struct Device {
 
 impl Manager for Fwupd {
     const ABOUT: About = About::new(ID, "firmware", Stage::Rest)
+        .steady()
         .unticked()
         .attended()
         .without_undo()

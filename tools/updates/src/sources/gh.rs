@@ -31,7 +31,7 @@ struct Release {
 impl Manager for Gh {
     // Going back would pin the extension.
     const ABOUT: About =
-        About::new(ID, "gh extensions", Stage::Rest).without_undo().without_installs();
+        About::new(ID, "gh extensions", Stage::Rest).steady().without_undo().without_installs();
     const PROGRAMS: &[&str] = &["gh"];
     const IDENTITY: (&str, &str) = ("--version", r"^gh version \d");
 

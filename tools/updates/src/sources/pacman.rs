@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use dot_tree::{Code, Error, Exit, Findings, Item, OrFail, Program, Result};
 
-use crate::index::{as_if_root, with_index};
+use crate::index::{as_if_root, download_once, with_index};
 use crate::manager::{Goal, Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
 use crate::transaction::{Transaction, install_what_can_be};
@@ -36,14 +36,16 @@ impl Manager for Pacman {
             return Ok(Findings { items: Vec::new(), watch: vec![local] });
         }
         let items = with_index(cx, ID, |folder| {
-            sync(cx, folder, &local)?;
+            let unchecked = download_once(cx, ID, || {
+                sync(cx, folder, &local)?;
+                empty_databases(folder)
+            })?;
             let listing = cx
                 .program("pacman")
                 .args(["-Qu", "--color", "never", "--dbpath"])
                 .arg(folder)
                 .accept(&[0, 1])
                 .read()?;
-            let unchecked = empty_databases(folder)?;
             Ok([parse(ID, &listing)?, unchecked].concat())
         })?;
         Ok(Findings { items, watch: vec![local] })

@@ -9,8 +9,10 @@ const ID: &str = "rustup";
 pub(super) struct Rustup;
 
 impl Manager for Rustup {
-    const ABOUT: About =
-        About::new(ID, "Rust toolchains", Stage::Runtimes).without_undo().without_installs();
+    const ABOUT: About = About::new(ID, "Rust toolchains", Stage::Runtimes)
+        .steady()
+        .without_undo()
+        .without_installs();
     const PROGRAMS: &[&str] = &["rustup"];
     const IDENTITY: (&str, &str) = ("--version", r"^rustup \d");
 

@@ -5,7 +5,7 @@ use dot_tree::{Code, Error, Exit, Findings, Item, Program, Result};
 use regex_lite::Regex;
 
 use super::rpm;
-use crate::index::{as_if_root, with_index};
+use crate::index::{as_if_root, download_once, with_index};
 use crate::manager::{Goal, Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
 use crate::transaction::{Transaction, install_what_can_be};
@@ -112,7 +112,7 @@ fn ask<'q>(cx: &Cx, question: impl IntoIterator<Item = &'q str>) -> Result<Exit>
             .args(["--non-interactive", "--cache-dir"])
             .arg(folder);
         // Listing alone succeeds with a dead repository.
-        zypper.clone().arg("refresh").read()?;
+        download_once(cx, ID, || zypper.clone().arg("refresh").read().map(|_| Vec::new()))?;
         expect_real_indexes(folder)?;
         zypper.args(["--xmlout", "--no-refresh"]).args(question).accept(&[0, NO_MATCH]).read()
     })

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use dot_tree::{Error, Finding, Findings, Item, Program, Result};
 
 use crate::Cx;
-use crate::index::with_index;
+use crate::index::{download_once, with_index};
 use crate::manager::{Goal, Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
 use crate::transaction::{Keep, Transaction, install_what_can_be};
@@ -38,7 +38,7 @@ impl Manager for Apt {
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let mut plan = with_index(cx, ID, |folder| {
             let index = Index::open(cx, folder)?;
-            let unchecked = index.refresh(cx)?;
+            let unchecked = download_once(cx, ID, || index.refresh(cx))?;
             let mut plan = index.simulate(cx)?;
             plan.items.extend(unchecked);
             Ok(plan)

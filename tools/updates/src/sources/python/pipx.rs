@@ -74,7 +74,8 @@ impl Manager for Pipx {
         let mut findings = Findings::default();
         let mut published = Vec::new();
         for name in disk::names(&venvs_folder(cx))? {
-            findings.watch.push(venvs_folder(cx).join(&name).join(METADATA));
+            // pipx rewrites its record even when it is only asked something.
+            findings.watch.push(venvs_folder(cx).join(&name).join("bin"));
             match App::read(cx, &name) {
                 Ok(None) => {}
                 Ok(Some(app)) if app.main().package_or_url.contains(['/', '@']) => {
