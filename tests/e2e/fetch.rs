@@ -104,6 +104,11 @@ fn a_source_package_is_not_built_and_is_left_alone_of_its_group() {
         world.fixture("uv publish_source demo 2.0").dot("updates fetch --json").exits(0).json();
     assert!(!world.has("home/built"));
     assert_eq!(fetched["downloaded"][0]["id"], "uv:other");
+    assert_has(&fetched["left"][0]["reason"], &["has to be built"]);
+    // In uv, this setting beats --no-build.
+    world.set("UV_NO_CONFIG", "0").write("home/.config/uv/uv.toml", "no-binary-package = ['demo']");
+    assert_has(world.dot("updates fetch").exits(0).stdout, &["has to be built"]);
+    assert!(!world.has("home/built"));
     assert_eq!([&fetched["left"][0]["id"], &fetched["left"][1]["id"]], ["uv:demo", "pipx:demo"]);
 }
 
@@ -129,8 +134,10 @@ fn a_background_check_downloads_only_with_prefetch_and_only_once() {
 
     world.dot("refresh --background").exits(0);
     eventually("it is downloaded", || world.has("home/.cache/dot/fetched/npm.json"));
+    world.dot("refresh --background").exits(0);
+    // Asked for, it does not trust that the cache is still there.
     world.dot("updates fetch").exits(0);
-    assert_eq!(downloads(), 1);
+    assert_eq!(downloads(), 2);
     assert_eq!(world.dot("history --json").json()["runs"].as_array().unwrap().len(), 1);
 }
 

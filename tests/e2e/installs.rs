@@ -102,13 +102,14 @@ fn uv_upgrades_in_one_run_and_a_failure_spares_the_rest() {
     assert_eq!([&step["items"][0]["name"], &step["left"][0]["name"]], ["other", "demo"]);
 }
 
-#[test_with::executable(npm, "npm-12", pnpm, "pnpm-10", bun, "node-22", python3)]
+#[test_with::executable(npm, "npm-12", pnpm, "pnpm-10", "pnpm-11", bun, "node-22", python3)]
 #[test]
 fn a_build_that_the_manager_blocked_is_in_the_summary() {
     for (id, program, note) in [
         ("npm", "npm-12", "npm did not run the install scripts of demo@1.2.0"),
         ("pnpm", "pnpm", "pnpm did not build demo"),
         ("pnpm", "pnpm-10", "pnpm did not build demo"),
+        ("pnpm", "pnpm-11", "pnpm did not build demo"),
         ("bun", "bun", "bun blocked 1 postinstall"),
     ] {
         let world = World::with(&format!("{id} offer"));
@@ -176,8 +177,7 @@ fn a_pipx_undo_keeps_how_an_app_was_installed_and_leaves_no_pin() {
     world.dot("undo --yes").exits(0);
     assert_eq!(world.sh("cd $PIPX_BIN_DIR; ./suite; ./extra"), "1.0\n1.0");
     assert_has(world.read("pipx/venvs/suite/pyvenv.cfg"), &["site-packages = true"]);
-    world.sh("pipx upgrade suite");
-    assert_eq!(world.sh("$PIPX_BIN_DIR/suite"), "1.1");
+    assert_has(world.sh("pipx upgrade suite; pipx list --short"), &["suite 1.1"]);
 }
 
 #[test_with::executable(go, zip)]
@@ -199,4 +199,42 @@ fn cargo_repeats_its_profile() {
     world.sh("cargo install -q --force --debug demo@1.0.0");
     assert_eq!(world.dot("up --json").exits(0).step("cargo")["items"][0]["to"], json!("1.1.0"));
     assert_has(world.read("cargo/.crates2.json"), &[r#""profile":"dev""#]);
+}
+
+#[test_with::executable(pnpm, "pnpm-10", "pnpm-11", bun, npm, "node-22", python3)]
+#[test]
+fn a_range_stays_one_so_that_the_managers_own_update_still_works() {
+    for (id, program) in
+        [("pnpm", "pnpm"), ("pnpm", "pnpm-11"), ("pnpm", "pnpm-10"), ("bun", "bun")]
+    {
+        let world = World::with(&format!("{id} offer"));
+        world.fixture(&format!("npm use {id} {program}")).sh(&format!("{id} add -g demo@^1"));
+        world.fixture("npm publish demo 1.1.0").dot("up").exits(0);
+        world.dot("undo --yes").exits(0);
+        world.sh(&format!("{id} add -g extra"));
+        assert_eq!(world.check(id)["pending"], json!(["demo 1.0.0 → 1.1.0"]), "{program}");
+        world.sh(&format!("{id} update -g"));
+        assert_eq!(world.check(id)["state"], "current", "{program}");
+    }
+}
+
+#[test_with::executable(pnpm, "pnpm-11", npm, "node-22", python3)]
+#[test]
+fn pnpm_11_may_build_what_it_was_allowed_to() {
+    let world = World::with("pnpm offer");
+    let scripts = r#""hasInstallScript":true,"scripts":{"postinstall":"echo >>$HOME/built"}"#;
+    world.fixture("npm use pnpm pnpm-11");
+    world.fixture(&format!("npm publish demo 1.1.0 {LONG_AGO} '{scripts}'"));
+    world.sh("pnpm add -g --allow-build=demo demo");
+    world.fixture(&format!("npm publish demo 1.2.0 {LONG_AGO} '{scripts}'")).dot("up").exits(0);
+    assert_eq!(world.read("home/built"), "\n\n");
+}
+
+#[test_with::executable(uv, python3)]
+#[test]
+fn a_plugin_that_uv_moves_along_is_in_the_summary() {
+    let world = World::with("uv");
+    world.fixture("uv publish plug 1.0").sh("uv tool install demo --with plug");
+    let step = world.fixture("uv publish plug 2.0").dot("up --json").exits(0).step("uv");
+    assert_eq!(step["notes"], json!(["uv also took demo's plug from 1.0 to 2.0"]));
 }

@@ -114,6 +114,18 @@ fn a_token_does_not_follow_a_redirect_to_another_host() {
     assert!(elsewhere.contains("get /demo") && !elsewhere.contains("hunter22"), "{elsewhere}");
 }
 
+#[test_with::executable(npm, python3)]
+#[test]
+fn a_timer_asks_the_registry_that_only_the_shell_names_and_has_no_password() {
+    let (world, mirror) = mirrored("npm");
+    world.write("env", world.read("env").replace("npm_config_registry", "UNUSED"));
+    let address = format!("http://me:hunter22@{}/", mirror.address);
+    world.sh(&format!("npm_config_registry={address} dot setup environment"));
+    world.set("https_proxy", "http://127.0.0.1:0").dot("updates refresh --background").exits(0);
+    assert_has(mirror.take_requests().concat(), &["get /demo"]);
+    expect_stored_nowhere(&world, "hunter22");
+}
+
 #[test_with::executable(uv, "pypi-server", openssl, python3)]
 #[test]
 fn uv_keeps_to_the_first_index_that_has_a_tool_and_logs_in_as_uv_does() {
@@ -154,7 +166,7 @@ fn pip_reads_an_extra_index_and_does_not_take_its_refusal_for_no_news() {
         let url = format!("http://me:{password}@{}/simple", address.trim());
         world.write(
             "home/.config/pip/pip.conf",
-            format!("[global]\r\nextra-index-url =\r\n  {url}\r\n"),
+            format!("[install]\r\nextra-index-url =\r\n  {url}\r\n"),
         );
     };
     config("hunter22");
@@ -170,14 +182,21 @@ fn pip_reads_an_extra_index_and_does_not_take_its_refusal_for_no_news() {
     assert_eq!(world.check("pipx")["pending"], json!(["inside 1.0 → 1.1"]));
     world.sh("rm $WORLD/forbidden-*");
     config("expired");
-    assert_eq!(world.check("pipx")["state"], "failed");
+    assert_has(&world.check("pipx")["error"], &["403"]);
 
     config("hunter22");
-    world.dot("updates fetch").exits(0);
+    // With a setting that only pip follows, pip is asked.
+    let group = world.set("PIP_FIND_LINKS", world.path("tmp")).check("pipx");
+    assert_eq!((&group["error"], &group["items"][0]["to"]), (&json!(null), &json!("1.1")));
+    assert_eq!(world.dot("updates fetch --json").exits(0).json()["left"], json!([]));
     world.dot("up").exits(0);
     assert_eq!(world.sh("$PIPX_BIN_DIR/inside"), "1.1");
     world.dot("undo --yes").exits(0);
     assert_eq!(world.sh("$PIPX_BIN_DIR/inside"), "1.0");
+
+    world.fixture("pypiserver publish inside 2.0").write("home/caps", "inside<2  # why\r\n");
+    world.set("PIP_CONSTRAINT", world.path("home/caps")).dot("up").exits(0);
+    assert_eq!(world.sh("$PIPX_BIN_DIR/inside"), "1.1");
     expect_stored_nowhere(&world, "hunter22");
 }
 
@@ -201,4 +220,83 @@ fn a_crate_from_another_registry_is_checked_there_with_its_token() {
         world.read("cargo/.crates.toml"),
         &[&format!("demo 1.1.0 (sparse+{}", mirror.url())],
     );
+}
+
+/// npm takes this for a secret, and some registries do put a token there.
+const FEED: &str = "3f2b8c1e-1111-4222-8333-444455556666";
+
+/// Installs the private `@corp/tool` in `modules`, and serves a newer one under [`FEED`].
+fn private_scope(world: &World, modules: &str) -> Mirror {
+    let record = r#"{"dist-tags": {"latest": "1.1.0"}, "versions": {"1.0.0": {}, "1.1.0": {}}}"#;
+    world.write(&format!("private/{FEED}/@corp%2ftool"), record);
+    let manifest = r#"{"name": "@corp/tool", "version": "1.0.0"}"#;
+    world.write(&format!("{modules}/@corp/tool/package.json"), manifest);
+    Mirror::of(world.path("private"))
+}
+
+#[test_with::executable(npm, python3)]
+#[test]
+fn an_address_with_a_token_in_its_path_is_used_and_not_stored() {
+    let (world, public) = mirrored("npm");
+    let private = private_scope(&world, "npm/prefix/lib/node_modules");
+    let scopes =
+        format!("@corp:registry={0}/{FEED}/\n@other:registry={0}/hunter22/", private.url());
+    let group = world.write("home/.npmrc", scopes).check("npm");
+    assert_eq!(group["pending"][0], "@corp/tool 1.0.0 → 1.1.0");
+    assert!(!public.take_requests().concat().contains("corp"));
+    expect_stored_nowhere(&world, "hunter22");
+}
+
+#[test_with::executable(bun, npm, python3)]
+#[test]
+fn bun_keeps_a_scope_from_the_default_registry() {
+    let (world, public) = mirrored("bun");
+    let private = private_scope(&world, "bun/install/global/node_modules");
+    let project = r#"{"dependencies": {"@corp/tool": "1.0.0", "demo": "1.0.0"}}"#;
+    world.write("bun/install/global/package.json", project);
+    world
+        .write("home/.bunfig.toml", "install.scopes.corp = { url = '$UNSET', token = 'hunter22' }");
+    assert_eq!(world.check("bun")["state"], "failed");
+    world.write("home/.bunfig.toml", "");
+    world.write("bun/install/global/.npmrc", format!("@corp:registry={}/{FEED}/", private.url()));
+    assert_eq!(world.check("bun")["error"], json!(null));
+    let requests = public.take_requests().concat();
+    assert!(!requests.contains("corp") && !requests.contains("hunter22"), "{requests}");
+}
+
+#[test_with::executable(uv, python3)]
+#[test]
+fn an_index_that_hides_from_strangers_does_not_lead_to_the_next() {
+    let (world, public) = mirrored("uv");
+    let hiding = Mirror::of(world.path("tmp"));
+    world.sh("sed -i '/tool.options/,$d' .local/share/uv/tools/demo/uv-receipt.toml");
+    let index = format!("[[index]]\nurl = '{}'\nauthenticate = 'always'", hiding.url());
+    world.set("UV_NO_CONFIG", "0").write("home/.config/uv/uv.toml", index);
+    assert_eq!(world.check("uv")["state"], "failed");
+    assert_eq!(public.take_requests(), Vec::<String>::new());
+}
+
+#[test_with::executable(uv, python3)]
+#[test]
+fn a_fetch_keeps_to_the_index_in_a_tools_receipt() {
+    let (world, private) = mirrored("uv");
+    let public = Mirror::of(world.path("uv/www"));
+    world.write("env", world.read("env").replace("UV_DEFAULT_INDEX", "UNUSED"));
+    world.write("home/uv.conf", format!("index-url = '{}/simple'", public.url()));
+    world.set("UV_CONFIG_FILE", world.path("home/uv.conf")).dot("updates fetch").exits(0);
+    assert_has(private.take_requests().concat(), &["demo-1.1"]);
+    assert_eq!(public.take_requests(), Vec::<String>::new());
+}
+
+#[test_with::executable(uv, "pypi-server", openssl, python3)]
+#[test]
+fn uv_takes_the_password_from_its_config_for_an_address_in_a_receipt() {
+    let world = World::with("pypiserver");
+    let url = format!("http://me:hunter22@{}/simple", world.read("pypiserver/address").trim());
+    world.write("env", world.read("env").replace("UV_DEFAULT_INDEX", "UNUSED"));
+    world.set("UV_NO_CONFIG", "0").write("home/.config/uv/uv.toml", format!("index-url = '{url}'"));
+    world.sh("uv tool install inside");
+    world.fixture("pypiserver publish inside 1.1");
+    assert_eq!(world.dot("updates fetch --json").exits(0).json()["downloaded"][0]["to"], "1.1");
+    expect_stored_nowhere(&world, "hunter22");
 }

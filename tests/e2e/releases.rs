@@ -115,6 +115,28 @@ fn a_plugin_that_allows_only_older_releases_is_respected() {
 
 #[test_with::executable(uv, python3)]
 #[test]
+fn a_source_package_is_offered_and_not_built_also_where_uv_is_asked() {
+    let world = World::with("uv");
+    world.fixture("uv publish plug 1.0").sh("uv tool install demo --with plug");
+    world.fixture("uv publish_source demo 2.0");
+    assert_eq!(world.check("uv")["items"][0]["to"], "2.0");
+    let group = world.set("UV_FIND_LINKS", world.path("tmp")).check("uv");
+    assert_eq!((&group["error"], &group["items"][0]["to"]), (&json!(null), &json!("2.0")));
+    assert!(!world.has("home/built"));
+}
+
+#[test_with::executable(npm, faketime, python3)]
+#[test]
+fn a_release_that_lacked_a_dependency_is_counted_again_the_next_day() {
+    let world = World::with("npm");
+    world.fixture(LOST_DEPENDENCY).dot("up").exits(1);
+    assert_eq!(world.check("npm")["state"], "current");
+    let later = world.host("faketime", &["-f", "+2d", "dot", "updates", "refresh", "--json"]);
+    assert_eq!(later.json()["count"], 1);
+}
+
+#[test_with::executable(uv, python3)]
+#[test]
 fn a_uv_tool_stays_in_its_range_and_the_advice_lifts_it() {
     let world = World::new();
     world.fixture("uv outdated demo 1.0 1.1 '<2'").fixture("uv publish demo 2.0");

@@ -6,6 +6,8 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+use dot_status::text::redact;
+
 use crate::{Context, locked};
 
 const PATH: &str = "PATH";
@@ -21,7 +23,7 @@ impl Context<'_> {
     pub fn environment_record(&self) -> (PathBuf, String) {
         let names = self.tool().systems().iter().flat_map(|system| system.variables).chain(&[PATH]);
         let values: BTreeMap<&str, String> =
-            names.filter_map(|name| Some((*name, env::var(name).ok()?))).collect();
+            names.filter_map(|name| Some((*name, without_logins(&env::var(name).ok()?)))).collect();
         (self.environment_file(), format!("{:#}\n", serde_json::json!(values)))
     }
 
@@ -104,4 +106,9 @@ impl Context<'_> {
             }
         }))
     }
+}
+
+/// A mask in a login's place would be sent as one, and hide the login in the person's files.
+fn without_logins(value: &str) -> String {
+    redact(value).replace("://***@", "://")
 }

@@ -110,7 +110,8 @@ impl<C: Settings> System<C> {
         self
     }
 
-    /// Names the environment variables that `setup` records for unattended runs. None may hold a secret.
+    /// Names the environment variables that `setup` records for unattended runs. A login in an
+    /// address is left out, and none may hold any other secret.
     pub fn variables(mut self, names: &'static [&'static str]) -> Self {
         self.branch.variables = names;
         self

@@ -66,6 +66,12 @@ pub(crate) fn put(folder: &Path, name: &str, text: &str) -> Result<PathBuf> {
     Ok(file)
 }
 
+/// Shows a config file in a scratch folder, without copying the logins in it.
+pub(crate) fn link(file: &Path, link: &Path) -> Result<()> {
+    Dirs::create_parent(link)?;
+    std::os::unix::fs::symlink(file, link).or_fail(format_args!("link {}", link.display()))
+}
+
 /// The folder that the variable `name` gives, unless it is unset or empty.
 pub(crate) fn folder_from(cx: &Cx, name: &str) -> Option<PathBuf> {
     let value = cx.variable(name).filter(|value| !value.is_empty())?;

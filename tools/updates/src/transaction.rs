@@ -80,27 +80,19 @@ pub(crate) fn install_what_can_be(
     order: &Order,
     install: impl Fn(&[&str]) -> Result<()>,
 ) -> Result<()> {
-    let names: Vec<&str> = order.names().collect();
-    let mut lists = vec![names.as_slice()];
-    let mut refusals = Vec::new();
+    let mut lists = vec![order.items.as_slice()];
     while let Some(list) = lists.pop() {
         cx.cancel().checkpoint()?;
-        let Err(error) = install(list) else { continue };
+        let names: Vec<&str> = list.iter().map(|item| item.name.as_str()).collect();
+        let Err(error) = install(&names) else { continue };
         // A lock or a missing password would stop a shorter list too.
         if error.code != Code::Failed {
             return Err(error);
         }
-        if list.len() > 1 {
-            let middle = list.len() / 2;
-            lists.push(&list[middle..]);
-            lists.push(&list[..middle]);
-        } else {
-            refusals.push(format!("{}: {}", list.concat(), error.message));
+        match list {
+            [item] => order.fail(item, error),
+            _ => lists.extend(list.chunks(list.len().div_ceil(2).max(1)).rev()),
         }
     }
-    match refusals.as_slice() {
-        [] => Ok(()),
-        [only] => Err(Error::failed(only)),
-        [first, more @ ..] => Err(Error::failed(format!("{first} (and {} more)", more.len()))),
-    }
+    Ok(())
 }

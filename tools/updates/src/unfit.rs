@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use dot_tree::{Item, Result};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{Cx, memory};
@@ -14,6 +15,7 @@ struct Record {
     version: String,
     runtime: String,
     reason: String,
+    until: Option<Timestamp>,
 }
 
 /// One source's records.
@@ -26,12 +28,21 @@ pub(crate) struct Unfit {
 impl Unfit {
     pub(crate) fn of(cx: &Cx, source: &str) -> Self {
         let file = cx.dirs().cache(format!("unfit/{source}.json"));
-        Unfit { records: memory::load(&file).unwrap_or_default(), file }
+        let mut records: BTreeMap<String, Record> = memory::load(&file).unwrap_or_default();
+        records.retain(|_, record| record.until.is_none_or(|until| Timestamp::now() < until));
+        Unfit { file, records }
     }
 
-    pub(crate) fn remember(&mut self, item: &Item, runtime: String, reason: &str) {
+    /// With `until`, for a failure that may pass by itself.
+    pub(crate) fn remember(
+        &mut self,
+        item: &Item,
+        runtime: String,
+        reason: &str,
+        until: Option<Timestamp>,
+    ) {
         let Some(version) = item.to.clone() else { return };
-        let record = Record { version, runtime, reason: reason.to_owned() };
+        let record = Record { version, runtime, reason: reason.to_owned(), until };
         self.records.insert(item.name.clone(), record);
         memory::save(&self.file, &self.records);
     }

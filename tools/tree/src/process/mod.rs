@@ -30,6 +30,7 @@ pub struct Program<'a> {
     name: OsString,
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
+    unset: Vec<OsString>,
     folder: Option<PathBuf>,
     first_on_path: Option<PathBuf>,
     input: Option<Vec<u8>>,
@@ -52,6 +53,7 @@ impl<'a> Program<'a> {
             name: name.to_owned(),
             args: Vec::new(),
             env: Vec::new(),
+            unset: Vec::new(),
             folder: None,
             first_on_path: None,
             input: None,
@@ -76,6 +78,11 @@ impl<'a> Program<'a> {
 
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
         self.env.push((name.as_ref().to_owned(), value.as_ref().to_owned()));
+        self
+    }
+
+    pub fn without_env(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.unset.push(name.as_ref().to_owned());
         self
     }
 
@@ -262,6 +269,9 @@ impl<'a> Program<'a> {
             }
         }
         command.envs(self.env.iter().map(|(name, value)| (name, value)));
+        for name in &self.unset {
+            command.env_remove(name);
+        }
         if let Some(input) = &self.input {
             let file =
                 tempfile::tempfile().and_then(|file| file.write_all_at(input, 0).map(|()| file));

@@ -37,10 +37,12 @@ impl Errand {
 
     fn run(&self, cx: &Cx) -> Result<Vec<Outcome>> {
         let id = self.source.about().id;
+        let before = Ledger::of(cx, &id);
         let _alone = Lock::wait_for(&cx.dirs().cache(format!("fetched/{id}.lock")), cx.cancel())?;
         let mut ledger = Ledger::of(cx, &id);
+        // Only what another process has just got is skipped: a cache can be emptied at any time.
         let (done, to_do): (Vec<Item>, Vec<Item>) =
-            self.items.iter().cloned().partition(|item| ledger.has(item));
+            self.items.iter().cloned().partition(|item| ledger.has(item) && !before.has(item));
 
         let mut outcomes = self.download(cx, &to_do);
         // Neither a cancel nor a spell offline says anything about the package.

@@ -4,7 +4,7 @@ mod download;
 mod ledger;
 
 use dot_tree::text::counted;
-use dot_tree::{Access, Command, Error, Item, Line, Message, Output, Page, Result, Tone};
+use dot_tree::{Access, Command, Error, Item, Kind, Line, Message, Output, Page, Result, Tone};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -123,7 +123,8 @@ fn fetch(cx: &Cx, Fetch { groups }: Fetch) -> Result<Fetched> {
         if let Some(why) = &group.error {
             fetched.errors.push(format!("{}: {why}", group.id));
         }
-        let items = group.items.iter().filter(|item| group.fresh && item.counts());
+        let is_known = |item: &&Item| group.fresh && item.counts() && item.kind != Kind::Failed;
+        let items = group.items.iter().filter(is_known);
         errands.push(Errand { source, items: items.cloned().collect() });
     }
     let count = errands.iter().map(|errand| errand.items.len()).sum();

@@ -37,7 +37,10 @@ pub(crate) enum Trouble {
     /// It does not have the package.
     NotFound,
     /// It turned dot away, or dot does not trust its certificate. The manager may know a way in.
-    Refused(String),
+    Refused {
+        status: Option<u16>,
+        why: String,
+    },
     /// It answered with something other than the document.
     Malformed(String),
     Failed(String),

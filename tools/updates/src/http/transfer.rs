@@ -104,7 +104,7 @@ fn declined(host: &str, response: &Response) -> Setback {
     let (trouble, retry_after) = match status.as_u16() {
         404 | 410 => (Trouble::NotFound, None),
         429 => (Trouble::Failed(said), asked_wait(response)),
-        400..500 => (Trouble::Refused(said), None),
+        code @ 400..500 => (Trouble::Refused { status: Some(code), why: said }, None),
         _ => (Trouble::Failed(said), asked_wait(response).or(Some(USUAL_WAIT))),
     };
     Setback { trouble, retry_after }
@@ -128,7 +128,8 @@ fn broken(host: &str, error: &reqwest::Error) -> Setback {
     }
     let cause = cause.to_string();
     if cause.to_lowercase().contains("certificate") {
-        let trouble = Trouble::Refused(format!("cannot connect safely to {host}: {cause}"));
+        let why = format!("cannot connect safely to {host}: {cause}");
+        let trouble = Trouble::Refused { status: None, why };
         return Setback { trouble, retry_after: None };
     }
     if error.is_connect() {

@@ -15,6 +15,9 @@ use crate::source::{About, Progress};
 pub(crate) use order::{Batch, Goal, Order, spec};
 pub(crate) use transcript::Failure;
 
+/// One compiler fills the cores, but not while it downloads or links.
+pub(crate) const BUILDS_AT_ONCE: usize = 2;
+
 /// Installed versions, by name.
 pub(crate) type Versions = BTreeMap<String, String>;
 

@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use dot_tree::{Error, Finding, Findings, Item, Kind, Record, Result, Scope};
+use jiff::{SignedDuration, Timestamp};
 use regex_lite::Regex;
 
+use super::transcript::Cause;
 use super::{Failure, Goal, Manager, Order, Versions, order};
 use crate::fetch::Ledger;
 use crate::memory::{Lesson, Topic};
@@ -145,7 +147,9 @@ fn carry_out<M: Manager>(manager: &M, cx: &Cx, order: &Order, progress: &Progres
             && failure.is_fault_of(item)
             && let Ok(runtime) = manager.runtime(cx, item)
         {
-            unfit.remember(item, runtime, &failure.error.message);
+            let tomorrow = Timestamp::now() + SignedDuration::from_hours(24);
+            let until = (failure.cause == Cause::Dependency).then_some(tomorrow);
+            unfit.remember(item, runtime, &failure.error.message, until);
             progress.note(&format!(
                 "{} does not install here, so it is no longer counted; `{} up {}` tries it again",
                 super::spec(item, " "),

@@ -17,8 +17,8 @@ const LONGEST_REASON: usize = 300;
 static MACHINE: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"\bE(CONN[A-Z]+|TIMEDOUT|NOTFOUND|AI_AGAIN|NETUNREACH|HOSTUNREACH|NOSPC|ROFS|NOMEM|DQUOT)\b",
-        r"connection ?(refused|reset|closed|aborted)|socket hang up|timed out|i/o timeout",
-        r"could not resolve|couldn't resolve|no such host|dns error|name resolution|unreachable",
+        r"connection ?(refused|reset|closed|aborted)|socket hang up|(connection|operation|read|request) timed out|i/o timeout",
+        r"could( not|n't) resolve (host|proxy)|no such host|dns error|name resolution|(network|host) is unreachable",
         r"certificate verif|unable to verify|self.signed certificate|invalid peer certificate",
         r"no space left|quota exceeded|read-only file system|out of memory|SIG(KILL|TERM|INT)\b",
     ])
@@ -29,7 +29,7 @@ static PASSING: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"\b(E|FETCH_|status:? (code )?|got |HTTP |error |- )(40[1348]|429|5\d\d)\b",
         r"unauthorized|forbidden|too many requests|service unavailable|bad gateway",
-        r"failed to (download|fetch)|could not fetch|retrying|curl: \(|EINTEGRITY|checksum",
+        r"failed to (download|fetch)|could not fetch|retrying|curl: \(|EINTEGRITY|checksum mismatch|fetch failed",
         r"EACCES|EPERM|permission denied",
     ])
 });
@@ -39,7 +39,7 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"unsupported (platform|engine|environment)|not compatible with your version",
         r"no matching (version|distribution)|no version matching|ERESOLVE unable|ResolutionImpossible",
-        r"unsatisfiable|cannot install .* conflicting dependencies|no executables are provided",
+        r"(cause:|▶) Because |unsatisfiable|cannot install .* conflicting dependencies|no executables are provided",
         r"failed to build|failed building wheel|metadata.generation.failed",
         r"(pre|post)?install script from .* exited|(pre|post)?install: failed|^npm error command sh",
         r"could not compile|failed to run custom build|requires rustc|it has no binaries",
@@ -49,9 +49,12 @@ static UNFIT: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
-/// What comes before a release that the registry does not have.
+/// The registry lacks a release. Where its name follows, it is the next word.
 static ABSENT: LazyLock<Regex> = LazyLock::new(|| {
-    any_of(&["no matching (version|distribution) found for|there is no version of"])
+    any_of(&[
+        "no matching (version|distribution) found for",
+        "no version matching|there is no version of|was not found in the|nothing provides",
+    ])
 });
 
 /// What npm prints before and after the line that says what went wrong.
@@ -69,6 +72,8 @@ pub(crate) enum Cause {
     Machine,
     /// The release will fail here every time.
     Release,
+    /// The registry lacks one of its dependencies, which may yet arrive.
+    Dependency,
     Unknown,
 }
 
@@ -131,6 +136,10 @@ impl Failure {
         self.error
     }
 
+    pub(crate) fn says(&self, text: &str) -> bool {
+        self.lines.iter().any(|line| line.contains(text))
+    }
+
     pub(crate) fn is_of_the_machine(&self) -> bool {
         self.cause == Cause::Machine
     }
@@ -144,6 +153,9 @@ impl Failure {
         let first = |signs: &Regex| lines.iter().position(|line| signs.is_match(line));
         let (cause, telling) = match (first(&MACHINE), first(&UNFIT)) {
             (Some(at), _) => (Cause::Machine, Some(at)),
+            (None, Some(at)) if !is_passing && first(&ABSENT).is_some() => {
+                (Cause::Dependency, Some(at))
+            }
             (None, Some(at)) if !is_passing => (Cause::Release, Some(at)),
             _ => (Cause::Unknown, first(&PASSING)),
         };
@@ -169,7 +181,8 @@ impl Failure {
             let subject = ABSENT.split(line).nth(1).and_then(|rest| rest.split_whitespace().next());
             subject.is_some_and(|subject| blames(subject, item))
         };
-        self.cause == Cause::Release && !self.lines.iter().any(is_absent)
+        matches!(self.cause, Cause::Release | Cause::Dependency)
+            && !self.lines.iter().any(is_absent)
     }
 
     /// Which one of `items` the output blames, if it blames exactly one.
@@ -240,7 +253,11 @@ mod tests {
                 Cause::Unknown,
                 "it exited",
             ),
-            ("error: could not compile `demo`", Cause::Release, "could not compile `demo`"),
+            (
+                "__builtin_unreachable();\nerror: could not compile `demo`",
+                Cause::Release,
+                "could not compile `demo`",
+            ),
         ] {
             let failure = failure(output);
             assert_eq!((failure.cause, failure.error.message.as_str()), (cause, reason));

@@ -34,7 +34,8 @@ pub(crate) struct Entry {
 
 /// The releases of `name` in one source.
 pub(crate) fn entries(cx: &Cx, server: &Server, name: &str) -> Result<Vec<Entry>, Trouble> {
-    let document = server.get_list(cx, &format!("info/{name}"))?;
+    // A yank removes a line, so a shorter list is no sign of trouble.
+    let document = server.get(cx, &format!("info/{name}"), "text/plain")?;
     parse(&String::from_utf8_lossy(&document))
         .ok_or_else(|| server.malformed(&document, "a gem's releases"))
 }

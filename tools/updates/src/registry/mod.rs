@@ -66,10 +66,10 @@ pub(crate) fn survey<P: Package>(cx: &Cx, group: &str, packages: &[P]) -> Result
             Err(Trouble::AskManager) => {
                 Some(version::unchecked(group, name, "neither dot nor its manager can check it"))
             }
-            Err(Trouble::Refused(why)) if alive.contains(&registry) => {
+            Err(Trouble::Refused { why, .. }) if alive.contains(&registry) => {
                 Some(version::unchecked(group, name, &why))
             }
-            Err(Trouble::Refused(why) | Trouble::Malformed(why) | Trouble::Failed(why)) => {
+            Err(Trouble::Refused { why, .. } | Trouble::Malformed(why) | Trouble::Failed(why)) => {
                 Some(Item::new(group, name).fail(why))
             }
         });
@@ -89,10 +89,10 @@ fn ask_managers<P: Package>(cx: &Cx, lookups: &mut [Lookup<P>]) {
     let mut to_ask = Vec::new();
     for (index, lookup) in lookups.iter_mut().enumerate() {
         match (&lookup.answer, knows_a_way_in.get(&lookup.registry)) {
-            (Err(Trouble::AskManager), _) | (Err(Trouble::Refused(_)), Some(true)) => {
+            (Err(Trouble::AskManager), _) | (Err(Trouble::Refused { .. }), Some(true)) => {
                 to_ask.push(index);
             }
-            (Err(Trouble::Refused(_)), None) => {
+            (Err(Trouble::Refused { .. }), None) => {
                 let answer = lookup.package.ask_manager(cx);
                 knows_a_way_in.insert(lookup.registry.clone(), answer.is_ok());
                 lookup.take_managers(answer);

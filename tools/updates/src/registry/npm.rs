@@ -165,7 +165,7 @@ impl Query<'_> {
                 let manifest = serde_json::from_slice::<Manifest>(&document).ok();
                 Ok(manifest.filter(|manifest| manifest.name == self.name))
             }
-            Err(Trouble::NotFound | Trouble::Refused(_)) => Ok(None),
+            Err(Trouble::NotFound | Trouble::Refused { .. }) => Ok(None),
             Err(trouble) => Err(trouble),
         }
     }

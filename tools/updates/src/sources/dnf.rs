@@ -79,11 +79,6 @@ impl Manager for Dnf {
         Ok(gone.map(|item| item.name.clone()).collect())
     }
 
-    /// What a release lacks may reach the mirror any day.
-    fn runtime(&self, _: &Cx, _: &Item) -> Result<String> {
-        Ok(jiff::Timestamp::now().strftime("%F").to_string())
-    }
-
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let dnf =
             self.program(cx).as_root("upgrade dnf packages").args(["--assumeyes", "--refresh"]);

@@ -30,7 +30,8 @@ pub(crate) use topgrade::STEPS as TOPGRADE_STEPS;
 use crate::Config;
 use crate::source::Source;
 
-/// The variables that tell managers where their packages are.
+/// The variables that tell managers where their packages are, and where those come from. Without the
+/// latter, a timer's check would take a private package's name to the public registry.
 pub(crate) const VARIABLES: &[&str] = &[
     "BUN_INSTALL",
     "BUN_INSTALL_GLOBAL_DIR",
@@ -53,6 +54,28 @@ pub(crate) const VARIABLES: &[&str] = &[
     "UV_TOOL_BIN_DIR",
     "UV_TOOL_DIR",
     "XDG_DATA_HOME",
+    "BUN_CONFIG_REGISTRY",
+    "GEMRC",
+    "GOENV",
+    "GONOPROXY",
+    "GOPRIVATE",
+    "GOPROXY",
+    "NETRC",
+    "NODE_EXTRA_CA_CERTS",
+    "NPM_CONFIG_REGISTRY",
+    "npm_config_globalconfig",
+    "npm_config_registry",
+    "npm_config_userconfig",
+    "PIP_CONFIG_FILE",
+    "PIP_EXTRA_INDEX_URL",
+    "PIP_INDEX_URL",
+    "PNPM_CONFIG_REGISTRY",
+    "pnpm_config_registry",
+    "UV_CONFIG_FILE",
+    "UV_DEFAULT_INDEX",
+    "UV_EXTRA_INDEX_URL",
+    "UV_INDEX",
+    "UV_INDEX_URL",
 ];
 
 pub(crate) fn all(config: &Config) -> impl Iterator<Item = Box<dyn Source>> {

@@ -59,12 +59,10 @@ impl Indexes {
                 Ok(document) => document,
                 Err(Trouble::NotFound) => continue,
                 // Indexes that are kept in a storage bucket say 403 for what they do not have.
-                Err(Trouble::Refused(why))
-                    if self.strategy == Strategy::AllIndexes
-                        && !server.has_login()
-                        && why.ends_with("403 Forbidden") =>
+                Err(refusal @ Trouble::Refused { status: Some(403), .. })
+                    if self.strategy == Strategy::AllIndexes && !server.has_login() =>
                 {
-                    if_none_has_it = Trouble::Refused(why);
+                    if_none_has_it = refusal;
                     continue;
                 }
                 Err(trouble) => return Err(trouble),

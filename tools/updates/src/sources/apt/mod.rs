@@ -51,11 +51,10 @@ impl Manager for Apt {
         if !plan.kept_back.is_empty() {
             let holds = cx.program("apt-mark").arg("showhold").read()?.stdout;
             plan.items.extend(plan.kept_back.into_iter().map(|item| {
-                match holds.lines().any(|name| name == item.name) {
-                    true => item.hold("held by apt-mark"),
-                    false => {
-                        item.hold("kept back by apt: phased, or in need of `sudo apt full-upgrade`")
-                    }
+                if holds.lines().any(|name| name == item.name) {
+                    item.hold("held by apt-mark")
+                } else {
+                    item.hold("kept back by apt: phased, or in need of `sudo apt full-upgrade`")
                 }
             }));
         }

@@ -16,7 +16,9 @@ pub(super) struct Plan {
 impl Plan {
     /// `None` unless it has apt's own count of upgrades, and that agrees.
     pub(super) fn parse(text: &str) -> Option<Plan> {
-        let (mut plan, mut heading, mut upgraded) = (Plan::default(), "", None);
+        let mut plan = Plan::default();
+        let mut heading = "";
+        let mut upgraded = None;
         for line in text.lines() {
             if let Some(row) = line.strip_prefix("Inst ") {
                 // A new dependency has no old version, and is no update of its own.

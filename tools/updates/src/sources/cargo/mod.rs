@@ -8,7 +8,7 @@ use dot_tree::{Error, Findings, Item, Result};
 use semver::Version;
 
 use crate::http::{Server, Trouble};
-use crate::manager::{Failure, Manager, Order, Versions, download, spec};
+use crate::manager::{BUILDS_AT_ONCE, Failure, Manager, Order, Versions, download, spec};
 use crate::pick::Choice;
 use crate::registry::{self, Answer, Package, crates};
 use crate::source::{About, Progress, Stage};
@@ -17,8 +17,6 @@ use config::Config;
 use installs::Install;
 
 const ID: &str = "cargo";
-/// One build fills the cores, but not while it downloads or links.
-const BUILDS_AT_ONCE: usize = 2;
 
 pub(super) struct Cargo;
 

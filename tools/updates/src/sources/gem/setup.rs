@@ -7,8 +7,8 @@ use dot_tree::{Error, Result};
 use regex_lite::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::http::{Login, Logins, Route, Server, Trouble};
-use crate::memory::{Lesson, Topic, is_same_file};
+use crate::http::{Login, Route, Server, Trouble};
+use crate::memory::{self, Lesson, Topic, is_same_file};
 use crate::registry::gems::{self, Runtime};
 use crate::{Cx, disk};
 
@@ -23,9 +23,15 @@ pub(super) struct Setup {
     /// Where `--user-install` puts them.
     pub(super) user_home: PathBuf,
     paths: Vec<PathBuf>,
-    /// Without their logins.
-    sources: Vec<String>,
+    sources: Vec<Source>,
     config_files: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Source {
+    Default(String),
+    /// The digest of an address in the config, which may have a token anywhere in it.
+    Configured(String),
 }
 
 /// The newest version of a gem that came from `gem install`.
@@ -44,7 +50,8 @@ impl Setup {
             let report = Report(&exit.stdout);
             // Its answer may hold secrets, so it is not quoted.
             let nonsense = || Error::failed("cannot understand what `gem environment` printed");
-            let setup = report.setup(cx).ok_or_else(nonsense)?;
+            let mut setup = report.setup(cx).ok_or_else(nonsense)?;
+            setup.forget_configured_addresses()?;
             let real_ruby = report.field("RUBY EXECUTABLE").unwrap_or_default();
             Ok(Lesson {
                 files: setup.config_files.clone(),
@@ -80,22 +87,51 @@ impl Setup {
     }
 
     pub(super) fn servers(&self) -> Result<Vec<Server>, Trouble> {
-        let mut config = String::new();
-        for file in &self.config_files {
-            config += &disk::text(file)?.unwrap_or_default();
-            config.push('\n');
-        }
+        let words = self.config_words()?;
         // Options for every command, as in `gem: --source …`, are not in gem's report.
-        if ["proxy", "--source", "--clear-sources"].iter().any(|word| config.contains(word)) {
+        let options = ["proxy", "--source", "--clear-sources"];
+        if words
+            .iter()
+            .any(|word| !word.contains("://") && options.iter().any(|it| word.contains(it)))
+        {
             return Err(Trouble::AskManager);
         }
-        let logins =
-            Logins::in_addresses(config.split(|c: char| c.is_whitespace() || "\"',[]".contains(c)));
-        let server = |address: &String| {
-            Ok(Server::new(address, &Route::default())?.or_login(|url| logins.find(url)))
+        let server = |source: &Source| {
+            let address = match source {
+                Source::Default(address) => Some(address),
+                Source::Configured(wanted) => words.iter().find(|word| digest(word) == *wanted),
+            };
+            Server::new(address.ok_or(Trouble::AskManager)?, &Route::default())
         };
         self.sources.iter().map(server).collect()
     }
+
+    fn forget_configured_addresses(&mut self) -> Result<()> {
+        let configured: Vec<String> =
+            self.config_words()?.iter().map(|word| digest(word)).collect();
+        for source in &mut self.sources {
+            if let Source::Default(address) = source
+                && configured.contains(&digest(address))
+            {
+                *source = Source::Configured(digest(address));
+            }
+        }
+        Ok(())
+    }
+
+    fn config_words(&self) -> Result<Vec<String>> {
+        let mut words = Vec::new();
+        for file in &self.config_files {
+            let text = disk::text(file)?.unwrap_or_default();
+            let is_separator = |c: char| c.is_whitespace() || "\"',[]".contains(c);
+            words.extend(text.split(is_separator).map(str::to_owned));
+        }
+        Ok(words)
+    }
+}
+
+fn digest(address: &str) -> String {
+    memory::digest(Login::strip(address).trim_end_matches('/'))
 }
 
 /// The output of `gem environment`.
@@ -119,7 +155,7 @@ impl Report<'_> {
             home: self.field("INSTALLATION DIRECTORY")?.into(),
             user_home: self.field("USER INSTALLATION DIRECTORY")?.into(),
             paths: self.list("GEM PATHS").map(PathBuf::from).collect(),
-            sources: self.list("REMOTE SOURCES").map(Login::strip).collect(),
+            sources: self.list("REMOTE SOURCES").map(Login::strip).map(Source::Default).collect(),
             config_files,
         })
     }

@@ -80,6 +80,12 @@ impl Binary {
         repeated.map(flag).collect()
     }
 
+    /// Whether [`Binary::flags`] leaves out a flag that names its version.
+    pub(super) fn is_stamped(&self) -> bool {
+        let mut linker_flags = self.settings.iter().filter(|(name, _)| name == "-ldflags");
+        linker_flags.any(|(_, flags)| without_version(flags, &self.version) != flags.trim())
+    }
+
     /// Whether it was built with `CGO_ENABLED=0`, which makes a static program.
     pub(super) fn is_without_cgo(&self) -> bool {
         self.settings.iter().any(|(name, value)| name == "CGO_ENABLED" && value == "0")

@@ -7,7 +7,7 @@ use semver::Version;
 use serde::Deserialize;
 
 use crate::http::{Login, Route, Server, Trouble};
-use crate::manager::{Failure, Manager, Order, Versions, download_each};
+use crate::manager::{BUILDS_AT_ONCE, Failure, Manager, Order, Versions, download_each};
 use crate::registry::go::{Info, Query, parse_version};
 use crate::registry::{self, Answer, Package};
 use crate::source::{About, Progress, Stage};
@@ -15,8 +15,6 @@ use crate::{Cx, disk};
 use binary::Binary;
 
 const ID: &str = "go";
-/// One build fills the cores, but not while it downloads or links.
-const BUILDS_AT_ONCE: usize = 2;
 
 pub(super) struct Go;
 
@@ -69,6 +67,14 @@ impl Manager for Go {
 
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let binaries = Settings::read(cx)?.binaries(cx)?;
+        for old in binaries.iter().filter(|old| order.names().any(|name| name == old.package)) {
+            if old.is_stamped() {
+                progress.note(&format!(
+                    "{} no longer has the `-X` flag that named its version",
+                    old.package
+                ));
+            }
+        }
         order.side_by_side(cx, progress, BUILDS_AT_ONCE, |item| {
             Ok(install(cx, &binaries, item, &[]))
         })
@@ -149,7 +155,12 @@ impl Package for Published<'_> {
     }
 
     fn registry(&self) -> String {
-        self.settings.is_private(&self.binary.module).to_string()
+        let module = &self.binary.module;
+        if self.settings.is_private(module) {
+            module.clone()
+        } else {
+            self.settings.goproxy.clone()
+        }
     }
 
     /// After a comma, the next proxy is asked only about a module that this one lacks; after a

@@ -68,8 +68,9 @@ impl Manager for Bun {
                 exempt: bunfig.minimum_release_age_excludes.clone(),
             },
             registries: bunfig.registries(cx)?,
-            view: |cx, empty| {
-                cx.program("bun").inside(empty).args(["info", "--json", "--no-cache"])
+            view: |cx, _| {
+                let project = Bunfig::read(cx).unwrap_or_default().project(cx);
+                cx.program("bun").inside(project).args(["info", "--json", "--no-cache"])
             },
         };
         let mut findings = checker.check(cx, &Global::of_project(&project)?)?;
@@ -82,14 +83,21 @@ impl Manager for Bun {
     }
 
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
-        order.together(self, cx, progress, order.items.iter().collect(), |batch| {
+        let project = Bunfig::read(cx)?.project(cx);
+        let before = Global::of_project(&project)?;
+        let result = order.together(self, cx, progress, order.items.iter().collect(), |batch| {
             let add = self.program(cx).args(["add", "--global"]);
             Ok(add.args((!batch.downloaded).then_some("--no-cache")).args(batch.specs("@")))
-        })
+        });
+        result.and(globals::keep_ranges(&project, &before))
     }
 
     fn fetch(&self, cx: &Cx, items: &[Item], scratch: &Path) -> Result<(), Failure> {
         disk::put(scratch, "package.json", "{}")?;
+        let project = Bunfig::read(cx)?.project(cx);
+        for name in [".npmrc", "bunfig.toml"].iter().filter(|name| project.join(name).exists()) {
+            disk::link(&project.join(name), &scratch.join(name))?;
+        }
         let add = self.program(cx).inside(scratch).args(["add", "--ignore-scripts", "--force"]);
         download(add.args(items.iter().map(|item| spec(item, "@"))))
     }
@@ -106,7 +114,7 @@ impl Bunfig {
             #[serde(default)]
             install: Bunfig,
         }
-        let file: File = disk::toml(&config_file(cx, ".bunfig.toml"))?.unwrap_or_default();
+        let file: File = disk::toml(&config_folder(cx).join(".bunfig.toml"))?.unwrap_or_default();
         Ok(file.install)
     }
 
@@ -124,21 +132,20 @@ impl Bunfig {
     /// bun has no command that shows its settings, so they are read in its order.
     fn registries(&self, cx: &Cx) -> Result<Registries> {
         let mut written = Settings::default();
-        written.read_file(cx, &config_file(cx, ".npmrc"))?;
+        // With no address to go to, bun is asked.
+        if self.project(cx).join("bunfig.toml").exists() {
+            return Ok(Registries { told: Settings::default(), written });
+        }
+        let npmrc = Some(config_folder(cx).join(".npmrc")).filter(|file| file.exists());
+        written.read_file(cx, &npmrc.unwrap_or_else(|| cx.dirs().home.join(".npmrc")))?;
+        written.read_file(cx, &self.project(cx).join(".npmrc"))?;
         let default = || public_registry(cx);
         if let Some(registry) = &self.registry {
             registry.add_to(cx, &mut written, "registry", default);
         }
-        let from_variable = |ending: &str| {
-            let starts = ["BUN_CONFIG_", "NPM_CONFIG_"].map(|start| format!("{start}{ending}"));
-            let mut names =
-                starts.into_iter().chain([format!("npm_config_{ending}").to_lowercase()]);
-            names
-                .find_map(|name| cx.variable(&name)?.into_string().ok().filter(|it| !it.is_empty()))
-        };
         let overriding = Registry::WithLogin {
-            url: from_variable("REGISTRY"),
-            token: from_variable("TOKEN"),
+            url: from_variable(cx, "REGISTRY"),
+            token: from_variable(cx, "TOKEN"),
             username: None,
             password: None,
         };
@@ -150,7 +157,7 @@ impl Bunfig {
         if let Some(file) = &self.cafile {
             written.set("cafile", file.clone());
         }
-        Ok(Registries { told: written.registries(), written })
+        Ok(Registries { told: Settings::default(), written })
     }
 }
 
@@ -168,9 +175,11 @@ impl Registry {
             None => Some(text.clone()),
         };
         let given = match self {
-            Registry::Address(address) => value(address),
-            Registry::WithLogin { url, .. } => url.as_ref().and_then(value),
+            Registry::Address(address) => Some(address),
+            Registry::WithLogin { url, .. } => url.as_ref(),
         };
+        // An unset variable stays as it is written, and so leads to no other registry.
+        let given = given.map(|text| value(text).unwrap_or_else(|| text.clone()));
         let inherited = || settings.get("registry").map(str::to_owned).or_else(default);
         let Some(address) = given.or_else(inherited) else { return };
         if let (Registry::WithLogin { token, username, password, .. }, Ok(url)) =
@@ -193,10 +202,18 @@ impl Registry {
     }
 }
 
-/// bun looks under `XDG_CONFIG_HOME` only where that is set.
-fn config_file(cx: &Cx, name: &str) -> PathBuf {
-    let moved = disk::folder_from(cx, "XDG_CONFIG_HOME").map(|folder| folder.join(name));
-    moved.filter(|file| file.exists()).unwrap_or_else(|| cx.dirs().home.join(name))
+fn from_variable(cx: &Cx, setting: &str) -> Option<String> {
+    let names = [
+        format!("BUN_CONFIG_{setting}"),
+        format!("NPM_CONFIG_{setting}"),
+        format!("npm_config_{}", setting.to_lowercase()),
+    ];
+    let mut values = names.iter().filter_map(|name| cx.variable(name)?.into_string().ok());
+    values.find(|value| !value.is_empty())
+}
+
+fn config_folder(cx: &Cx) -> PathBuf {
+    disk::folder_from(cx, "XDG_CONFIG_HOME").unwrap_or_else(|| cx.dirs().home.clone())
 }
 
 /// Where bun goes with no config. It prints that only when rehearsing a publish, which is done

@@ -16,6 +16,9 @@ use crate::registry::npm::{Query, Runtime};
 use crate::registry::{self, Answer, Package};
 use crate::{Cx, disk};
 
+/// How npm, pnpm and bun say that the registry does not know a package.
+const NOT_FOUND: [&str; 3] = ["E404", "FETCH_404", "404 Not Found"];
+
 /// A package in a `node_modules` folder.
 pub(super) struct Global {
     /// The name that it is installed under.
@@ -101,6 +104,28 @@ impl Global {
 pub(super) fn versions(globals: Vec<Global>) -> Versions {
     let entry = |global: Global| Some((global.name, global.manifest.ok()?.version));
     globals.into_iter().filter_map(entry).collect()
+}
+
+/// Gives the packages of `project` back the `^` or `~` that they had `before`. Asked for an exact
+/// version, pnpm and bun save that, and their own updates would never move the package again.
+pub(super) fn keep_ranges(project: &Path, before: &[Global]) -> Result<()> {
+    let file = project.join("package.json");
+    let Some(original) = disk::json::<serde_json::Value>(&file)? else { return Ok(()) };
+    let mut manifest = original.clone();
+    for global in before {
+        let sign = global.spec.as_ref().and_then(|spec| spec.matches(['^', '~']).next());
+        if let Some(sign) = sign
+            && let Some(spec) =
+                manifest.get_mut("dependencies").and_then(|all| all.get_mut(&global.name))
+            && let Some(exact) = spec.as_str().filter(|spec| semver::Version::parse(spec).is_ok())
+        {
+            *spec = format!("{sign}{exact}").into();
+        }
+    }
+    if manifest == original {
+        return Ok(());
+    }
+    dot_tree::files::replace(&file, &format!("{manifest:#}\n"), false)
 }
 
 /// A manager's own limit on the age of a release.
@@ -208,14 +233,18 @@ impl Package for Published<'_> {
             return Err(Trouble::NotFound);
         }
         let scratch = disk::scratch(cx)?;
-        // bun shows a package only from inside a project.
-        disk::put(scratch.path(), "package.json", "{}")?;
         let exit = (self.checker.view)(cx, scratch.path()).arg(self.name()).accept(&[]).read()?;
         if exit.code() == Some(0) {
             let choice = self.query(cx).choose_from_view(&exit.stdout);
             return Ok(choice.ok_or_else(|| exit.nonsense(&exit.stdout))?);
         }
-        let error = Failure::of_exit(&exit).into_error();
-        Err(if error.message.contains("404") { Trouble::NotFound } else { error.into() })
+        let is_unknown = [&exit.stdout, &exit.stderr]
+            .iter()
+            .any(|said| NOT_FOUND.iter().any(|code| said.contains(code)));
+        Err(if is_unknown {
+            Trouble::NotFound
+        } else {
+            Failure::of_exit(&exit).into_error().into()
+        })
     }
 }

@@ -35,11 +35,7 @@ impl Manager for Npm {
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let Setup { node, told, modules } = Setup::find(cx)?;
-        let mut written = Settings::default();
-        for file in config_files(cx, &told) {
-            written.read_file(cx, &file)?;
-        }
-        written.read_variables(cx, "npm_config_");
+        let written = written(cx, &told)?;
         let checker = Checker {
             id: ID,
             runtime: Runtime { npm: told.get("npm-version").map(str::to_owned), ..node.runtime },
@@ -104,13 +100,18 @@ impl Setup {
             let exit = npm(cx).args(["config", "list", "--json", "--logs-max=0"]).read()?;
             // Its answer may hold secrets, so it is not quoted.
             let nonsense = || Error::failed("cannot understand npm's settings");
-            let told = Settings::from_answer(&exit.json().map_err(|_| nonsense())?);
+            let mut told = Settings::from_answer(&exit.json().map_err(|_| nonsense())?);
             told.get("prefix").ok_or_else(nonsense)?;
+            told.forget_addresses_in(&written(cx, &told)?);
             Ok(Lesson { files: config_files(cx, &told), ..Lesson::of(told) })
         })?;
         let modules = told.path(cx, "prefix").unwrap_or_default().join("lib/node_modules");
         Ok(Setup { node, told, modules })
     }
+}
+
+fn written(cx: &Cx, told: &Settings) -> Result<Settings> {
+    Settings::read(cx, &config_files(cx, told), "npm_config_")
 }
 
 /// The weakest first.

@@ -36,6 +36,14 @@ struct Project {
     globals: Vec<Global>,
 }
 
+/// What pnpm 11 records of install scripts, and neither repeats nor prints.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Builds {
+    allow_builds: BTreeMap<String, Value>,
+    ignored_builds: Vec<String>,
+}
+
 impl Manager for Pnpm {
     const ABOUT: About = About::new(ID, "pnpm globals", Stage::Rest).fetches();
     const PROGRAMS: &[&str] = &["pnpm"];
@@ -48,12 +56,7 @@ impl Manager for Pnpm {
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let setup = Setup::find(cx)?;
         let globals = setup.globals()?;
-        let mut written = Settings::default();
-        for file in npmrc_files(cx) {
-            written.read_file(cx, &file)?;
-        }
-        let prefix = if setup.major < 11 { "npm_config_" } else { "pnpm_config_" };
-        written.read_variables(cx, prefix);
+        let written = setup.written(cx)?;
         let checker = Checker {
             id: ID,
             runtime: Node::find(cx)?.runtime,
@@ -77,12 +80,27 @@ impl Manager for Pnpm {
 
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let setup = Setup::find(cx)?;
-        order.together(self, cx, progress, order.items.iter().collect(), |batch| {
+        let before = setup.globals()?;
+        let result = order.together(self, cx, progress, order.items.iter().collect(), |batch| {
             // Read for each batch, since an earlier one may have changed a neighbour.
             let specs = setup.specs(batch)?;
+            let allowed = setup.builds(&batch.items)?.allow_builds.into_iter();
+            let allowed = allowed.filter(|(_, answer)| *answer == true);
             let add = self.program(cx).args(["add", "--global"]);
+            let add = add.args(allowed.map(|(name, _)| format!("--allow-build={name}")));
             Ok(add.args(batch.downloaded.then_some("--prefer-offline")).args(specs))
-        })
+        });
+        for project in setup.projects()? {
+            globals::keep_ranges(&project.folder, &before)?;
+        }
+        let skipped = setup.builds(&order.items.iter().collect::<Vec<_>>())?.ignored_builds;
+        if !skipped.is_empty() {
+            let names = skipped.join(", ");
+            progress.note(&format!(
+                "pnpm did not build {names}, which may not work without `--allow-build`"
+            ));
+        }
+        result
     }
 
     fn fetch(&self, cx: &Cx, items: &[Item], scratch: &Path) -> Result<(), Failure> {
@@ -118,17 +136,19 @@ impl Setup {
         // Its answer may hold secrets, so it is not quoted.
         let nonsense = || Error::failed("cannot understand pnpm's settings");
         let config: BTreeMap<String, Value> = answers[0].json().map_err(|_| nonsense())?;
-        let agent = config.get("userAgent").or(config.get("user-agent")).and_then(Value::as_str);
-        let major = match agent.and_then(|agent| agent.strip_prefix("pnpm/")) {
-            Some(agent) => version::numbers(agent),
-            None => version::numbers(&cx.program("pnpm").arg("--version").read()?.stdout),
-        };
         let root = answers[1].stdout.lines().rfind(|line| line.starts_with('/'));
-        Ok(Setup {
-            major: *major.first().ok_or_else(nonsense)?,
+        let mut setup = Setup {
+            major: major_version(cx, &config)?.ok_or_else(nonsense)?,
             root: root.ok_or_else(nonsense)?.into(),
             told: Settings::from_answer(&config),
-        })
+        };
+        setup.told.forget_addresses_in(&setup.written(cx)?);
+        Ok(setup)
+    }
+
+    fn written(&self, cx: &Cx) -> Result<Settings> {
+        let prefix = if self.major < 11 { "npm_config_" } else { "pnpm_config_" };
+        Settings::read(cx, &npmrc_files(cx), prefix)
     }
 
     fn own_age(&self) -> OwnAge {
@@ -156,6 +176,24 @@ impl Setup {
 
     fn globals(&self) -> Result<Vec<Global>> {
         Ok(self.projects()?.into_iter().flat_map(|project| project.globals).collect())
+    }
+
+    /// The records of the folders that have any of `items`.
+    fn builds(&self, items: &[&Item]) -> Result<Builds> {
+        let mut all = Builds::default();
+        if self.major != 11 {
+            return Ok(all);
+        }
+        for project in self.projects()? {
+            if project.globals.iter().any(|global| items.iter().any(|it| it.name == global.name)) {
+                // In spite of its name it is JSON. Without it, the scripts only stay blocked.
+                let file = project.folder.join("node_modules/.modules.yaml");
+                let builds: Builds = disk::json(&file).ok().flatten().unwrap_or_default();
+                all.allow_builds.extend(builds.allow_builds);
+                all.ignored_builds.extend(builds.ignored_builds);
+            }
+        }
+        Ok(all)
     }
 
     /// What to give `pnpm add`. From pnpm 11, adding a package removes those that were installed
@@ -200,6 +238,16 @@ impl Project {
         };
         Ok(format!("{}@{source}", global.name))
     }
+}
+
+/// The user agent starts with the version, unless the person has set another.
+fn major_version(cx: &Cx, config: &BTreeMap<String, Value>) -> Result<Option<u64>> {
+    let agent = config.get("userAgent").or(config.get("user-agent"));
+    let text = match agent.and_then(|agent| agent.as_str()?.strip_prefix("pnpm/")) {
+        Some(rest) => rest.to_owned(),
+        None => cx.program("pnpm").arg("--version").read()?.stdout,
+    };
+    Ok(version::numbers(&text).first().copied())
 }
 
 /// The weakest first.

@@ -73,6 +73,25 @@ impl Settings {
         settings
     }
 
+    /// Drops the addresses that can be read from `written` at each check, since a path may be a token.
+    pub(super) fn forget_addresses_in(&mut self, written: &Settings) {
+        let plain = |address: &str| Login::strip(address).trim_end_matches('/').to_owned();
+        self.0.retain(|key, values| {
+            let told = values.last().map(|address| plain(address));
+            !is_registry(key) || told != written.get(key).map(plain)
+        });
+    }
+
+    /// What `files` say, the weakest first, and over that the variables that start with `prefix`.
+    pub(super) fn read(cx: &Cx, files: &[PathBuf], prefix: &str) -> Result<Self> {
+        let mut settings = Settings::default();
+        for file in files {
+            settings.read_file(cx, file)?;
+        }
+        settings.read_variables(cx, prefix);
+        Ok(settings)
+    }
+
     /// Adds what `file` says, in place of what was set before.
     pub(super) fn read_file(&mut self, cx: &Cx, file: &Path) -> Result<()> {
         if let Some(text) = disk::text(file)? {
@@ -82,7 +101,7 @@ impl Settings {
     }
 
     /// Adds the variables that start with `prefix`, such as `npm_config_`, in any letter case.
-    pub(super) fn read_variables(&mut self, cx: &Cx, prefix: &str) {
+    fn read_variables(&mut self, cx: &Cx, prefix: &str) {
         for (name, value) in cx.variables() {
             if let Some((start, rest)) = name.split_at_checked(prefix.len())
                 && start.eq_ignore_ascii_case(prefix)
@@ -115,7 +134,7 @@ impl Settings {
     }
 
     /// Only the addresses of registries.
-    pub(super) fn registries(&self) -> Self {
+    fn registries(&self) -> Self {
         let registries = self.0.iter().filter(|(key, _)| is_registry(key));
         Settings(registries.map(|(key, values)| (key.clone(), values.clone())).collect())
     }
@@ -198,10 +217,8 @@ impl Registries {
     }
 
     fn address(&self, key: &str) -> Option<&str> {
-        // npm leaves an address out of its answer if it has a password in it.
-        let has_login =
-            |address: &&str| Url::parse(address).is_ok_and(|url| url.password().is_some());
-        self.told.get(key).or_else(|| self.written.get(key).filter(has_login))
+        // npm leaves out of its answer any address that may have a secret in it.
+        self.told.get(key).or_else(|| self.written.get(key))
     }
 
     fn route(&self, cx: &Cx) -> Route {

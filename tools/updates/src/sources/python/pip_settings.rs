@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use dot_tree::Result;
+use dot_tree::{OrFail, Program, Result};
 use ini::{Ini, ParseOption};
 use toml::{Table, Value};
 
@@ -58,21 +58,55 @@ impl Options {
         options
     }
 
-    /// Those that say where packages come from, for commands that refuse most others.
-    pub(super) fn about_indexes(&self) -> Vec<String> {
-        let mut arguments = Vec::new();
-        for name in ["index-url", "extra-index-url", "find-links", "trusted-host", "cert"] {
-            arguments.extend(self.list(name).iter().map(|value| format!("--{name}={value}")));
-        }
-        for name in ["no-index", "pre"] {
-            if self.is_on(name) {
-                arguments.push(format!("--{name}"));
+    /// Has a `pip` command go where an install with these arguments would. They go in variables,
+    /// since an address may have a password in it, and `[install]` is for no other command.
+    pub(super) fn direct_pip<'a>(
+        &self,
+        cx: &Cx,
+        venv: &Venv,
+        mut pip: Program<'a>,
+    ) -> Result<Program<'a>> {
+        let all = self.over_configured(cx, venv)?;
+        for name in
+            ["index-url", "no-index", "pre", "cert", "client-cert", "proxy", "uploaded-prior-to"]
+        {
+            if let Some(value) = all.last(name) {
+                pip = pip.env(variable(name), value);
             }
         }
-        arguments
+        for name in ["extra-index-url", "find-links", "trusted-host"] {
+            if !all.list(name).is_empty() {
+                pip = pip.env(variable(name), all.list(name).join(" "));
+            }
+        }
+        Ok(pip)
     }
 
-    /// The same, as `uv.toml` would have them.
+    /// The same for a `uv pip` command, which reads its own settings for any command.
+    pub(super) fn direct_uv<'a>(&self, mut uv: Program<'a>) -> Program<'a> {
+        for (name, variable, separator) in [
+            ("index-url", "UV_DEFAULT_INDEX", " "),
+            ("default-index", "UV_DEFAULT_INDEX", " "),
+            ("index", "UV_INDEX", " "),
+            ("extra-index-url", "UV_EXTRA_INDEX_URL", " "),
+            ("constraint", "UV_CONSTRAINT", " "),
+            ("find-links", "UV_FIND_LINKS", ","),
+            ("trusted-host", "UV_INSECURE_HOST", " "),
+        ] {
+            if !self.list(name).is_empty() {
+                uv = uv.env(variable, self.list(name).join(separator));
+            }
+        }
+        let flags = ["no-index", "pre"].into_iter().filter(|name| self.is_on(name));
+        uv.args(flags.map(|name| format!("--{name}")))
+    }
+
+    /// The files of constraints that pip reads in `venv`, where these are its arguments.
+    pub(super) fn constraints(&self, cx: &Cx, venv: &Venv) -> Result<Vec<String>> {
+        Ok(self.over_configured(cx, venv)?.list("constraint").to_vec())
+    }
+
+    /// As `uv.toml` would have them.
     pub(super) fn for_uv(&self) -> Table {
         let mut table = Table::new();
         for (name, values) in &self.0 {
@@ -97,10 +131,7 @@ impl Options {
 
     /// For pip in `venv`, where these are its arguments.
     pub(super) fn indexes(&self, cx: &Cx, venv: &Venv) -> Result<Indexes, Trouble> {
-        let mut all = Options::configured(cx, venv)?;
-        for (name, values) in &self.0 {
-            all.0.entry(name.clone()).or_default().extend(values.iter().cloned());
-        }
+        let all = self.over_configured(cx, venv)?;
         if NOT_FOLLOWED.iter().any(|name| !all.list(name).is_empty()) {
             return Err(Trouble::AskManager);
         }
@@ -129,8 +160,8 @@ impl Options {
         })
     }
 
-    /// What pip's files say, and over that its variables.
-    fn configured(cx: &Cx, venv: &Venv) -> Result<Self, Trouble> {
+    /// What pip's files say, over that its variables, and over that these arguments.
+    fn over_configured(&self, cx: &Cx, venv: &Venv) -> Result<Self> {
         let form = || ParseOption {
             enabled_quote: false,
             enabled_escape: false,
@@ -140,7 +171,8 @@ impl Options {
         let mut files = Vec::new();
         for file in config_files(cx, &venv.folder) {
             let text = disk::text(&file)?.unwrap_or_default().replace("\r\n", "\n");
-            files.push(Ini::load_from_str_opt(&text, form()).map_err(|_| Trouble::AskManager)?);
+            let parsed = Ini::load_from_str_opt(&text, form());
+            files.push(parsed.or_fail(format_args!("read {}", file.display()))?);
         }
         let mut options = Options::default();
         for section in ["global", "install"] {
@@ -155,13 +187,18 @@ impl Options {
                 options.set(name, &value);
             }
         }
+        for (name, values) in &self.0 {
+            options.0.entry(name.clone()).or_default().extend(values.iter().cloned());
+        }
         Ok(options)
     }
 
     fn set(&mut self, name: &str, value: &str) {
         let name = name.to_lowercase().replace('_', "-").trim_start_matches('-').to_owned();
         let values = match name.as_str() {
-            "extra-index-url" => value.split_whitespace().map(str::to_owned).collect(),
+            "extra-index-url" | "constraint" => {
+                value.split_whitespace().map(str::to_owned).collect()
+            }
             _ => vec![value.trim().to_owned()],
         };
         if !value.trim().is_empty() {
@@ -191,6 +228,10 @@ impl Options {
     fn is_on(&self, name: &str) -> bool {
         self.last(name).is_some_and(is_on)
     }
+}
+
+fn variable(option: &str) -> String {
+    format!("PIP_{}", option.to_uppercase().replace('-', "_"))
 }
 
 /// The weakest first.
@@ -233,13 +274,10 @@ mod tests {
         let line =
             "-ihttps://a/?x=1 --no-deps --extra-index-url https://b --extra-index-url=c --pre -f d";
         let words: Vec<String> = line.split(' ').map(str::to_owned).collect();
-        let expected = [
-            "--index-url=https://a/?x=1",
-            "--extra-index-url=https://b",
-            "--extra-index-url=c",
-            "--find-links=d",
-            "--pre",
-        ];
-        assert_eq!(Options::of_arguments(&words).about_indexes(), expected);
+        let options = Options::of_arguments(&words);
+        assert_eq!(options.list("index-url"), ["https://a/?x=1"]);
+        assert_eq!(options.list("extra-index-url"), ["https://b", "c"]);
+        assert_eq!(options.list("find-links"), ["d"]);
+        assert!(options.is_on("pre"));
     }
 }

@@ -6,19 +6,20 @@ use dot_tree::{Error, Findings, Item, OrFail, Program, Result};
 use pep440_rs::{Version, VersionSpecifiers};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use toml::Table;
 use url::Url;
 
 use super::pip_settings::Options;
 use super::uv_settings::UvSettings;
-use super::venv::Venv;
-use super::{registry_key, resolver};
+use super::venv::{Venv, range_in};
+use super::{Found, NEEDS_BUILD, check, download_wheels, registry_key, resolver};
 use crate::http::Trouble;
-use crate::manager::{Failure, Manager, Order, Versions, download_each, spec};
-use crate::pick::{AgeLimit, Choice, Obstacle};
+use crate::manager::{Failure, Manager, Order, Versions, spec};
+use crate::pick::{AgeLimit, Choice, Obstacle, Published as Date, Release, pick};
 use crate::registry::python::{Indexes, Interpreter, Query};
-use crate::registry::{self, Answer, Package};
+use crate::registry::{Answer, Package};
 use crate::source::{About, Progress, Stage};
-use crate::{Cx, disk, version};
+use crate::{Cx, disk};
 
 const ID: &str = "pipx";
 const METADATA: &str = "pipx_metadata.json";
@@ -71,28 +72,20 @@ impl Manager for Pipx {
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let uv = UvSettings::read(cx, its_uv(cx)).map_err(Trouble::from);
-        let mut findings = Findings::default();
-        let mut published = Vec::new();
-        for name in disk::names(&venvs_folder(cx))? {
-            // pipx rewrites its record even when it is only asked something.
-            findings.watch.push(venvs_folder(cx).join(&name).join("bin"));
-            match App::read(cx, &name) {
-                Ok(None) => {}
-                Ok(Some(app)) if app.main().package_or_url.contains(['/', '@']) => {
-                    let why = "not installed from an index";
-                    findings.items.push(registry::left_alone(ID, &name, app.version(), why));
+        let folder = venvs_folder(cx);
+        let read = |name: &str| {
+            Ok(match App::read(cx, name)? {
+                None => Found::Nothing,
+                Some(app) if app.main().package_or_url.contains(['/', '@']) => {
+                    Found::Foreign(app.version().to_owned())
                 }
-                Ok(Some(app)) => match Published::new(cx, app, &uv) {
-                    Ok(app) => published.push(app),
-                    Err(why) => findings.items.push(version::unchecked(ID, &name, &why.message)),
-                },
-                Err(unreadable) => {
-                    findings.items.push(Item::new(ID, name).fail(unreadable.message))
-                }
-            }
-        }
-        findings.items.extend(registry::survey(cx, ID, &published)?);
-        Ok(findings)
+                Some(app) => Found::Published(Published::new(cx, app, &uv)),
+            })
+        };
+        let items = check(cx, ID, &folder, read)?;
+        // pipx rewrites its record even when it is only asked something.
+        let programs = disk::names(&folder)?.into_iter().map(|name| folder.join(name).join("bin"));
+        Ok(Findings { items, watch: programs.collect() })
     }
 
     fn installed(&self, cx: &Cx) -> Result<Versions> {
@@ -115,7 +108,12 @@ impl Manager for Pipx {
             let unusable = |()| Error::failed(format!("pip cannot be told to use {file:?}"));
             let url = Url::from_file_path(&file).map_err(unusable)?;
             let variable = if app.uses_uv() { "UV_CONSTRAINT" } else { "PIP_CONSTRAINT" };
-            let theirs = cx.variables().remove(variable).unwrap_or_default();
+            // The variable would take the place of those in pip's files.
+            let theirs = if app.uses_uv() {
+                cx.variables().remove(variable).unwrap_or_default()
+            } else {
+                Options::default().constraints(cx, &app.venv)?.join(" ")
+            };
             let constraints = format!("{theirs} {url}");
             // Around injected packages pipx gives uv constraints of its own, which hide the
             // variable. A pipx that does so takes the version itself.
@@ -127,18 +125,22 @@ impl Manager for Pipx {
     }
 
     fn fetch(&self, cx: &Cx, items: &[Item], scratch: &Path) -> Result<(), Failure> {
-        download_each(items, |item| {
+        download_wheels(items, |item| {
             let absent = || Error::failed("pipx can only download for an app that it has");
             let app = App::read(cx, &item.name)?.ok_or_else(absent)?;
+            if app.uses_uv() && UvSettings::read(cx, None)?.insists_on_source(&Table::new()) {
+                return Err(Error::failed(NEEDS_BUILD));
+            }
             let wanted =
                 format!("{}=={}", app.requirement(), item.to.as_deref().unwrap_or_default());
             let command: &[&str] = if app.uses_uv() {
                 &["install", &wanted, "--no-build", "--refresh", "--target"]
             } else {
-                &["download", &wanted, "--only-binary=:all:", "--dest"]
+                // pip builds a dependency that is given by its URL, whatever it is told.
+                &["download", &wanted, "--no-deps", "--only-binary=:all:", "--dest"]
             };
             let folder = scratch.join(&app.name).to_string_lossy().into_owned();
-            Ok(app.pip(cx, &[command, &[&folder]].concat()))
+            app.pip(cx, &[command, &[&folder]].concat())
         })
     }
 
@@ -185,13 +187,13 @@ impl App {
     }
 
     /// Its own installer, on its own indexes.
-    fn pip<'a>(&self, cx: &Cx<'a>, command: &[&str]) -> Program<'a> {
-        let indexes = Options::of_arguments(&self.main().pip_args).about_indexes();
-        cx.program("pipx")
-            .env("PIP_RETRIES", "1")
-            .args(["runpip", &self.name])
-            .args(command)
-            .args(indexes)
+    fn pip<'a>(&self, cx: &Cx<'a>, command: &[&str]) -> Result<Program<'a>> {
+        let arguments = Options::of_arguments(&self.main().pip_args);
+        let pip = cx.program("pipx").args(["runpip", &self.name]).args(command);
+        if self.uses_uv() {
+            return Ok(arguments.direct_uv(pip));
+        }
+        arguments.direct_pip(cx, &self.venv, pip.env("PIP_RETRIES", "1"))
     }
 
     fn cooldown(&self, cx: &Cx) -> Option<AgeLimit> {
@@ -201,13 +203,22 @@ impl App {
         AgeLimit::new(Duration::from_hours(24) * days, "pipx's cooldown")
     }
 
-    /// The range of its package that each injected one requires. An upgrade leaves those as they are.
-    fn caps(&self) -> Vec<(&String, VersionSpecifiers)> {
-        let cap = |name| {
-            let injected = self.venv.distribution(String::as_str(name)).ok()??;
-            Some((name, injected.range_for(&self.main().package)?))
-        };
-        self.metadata.injected_packages.keys().filter_map(cap).collect()
+    /// The range of its package that each injected one requires, since an upgrade leaves those as
+    /// they are, and that each of pip's files of constraints does.
+    fn caps(&self, cx: &Cx) -> Result<Vec<(String, VersionSpecifiers)>> {
+        let package = &self.main().package;
+        let mut caps = Vec::new();
+        for name in self.metadata.injected_packages.keys() {
+            let range = self.venv.distribution(name)?.and_then(|it| it.range_for(package));
+            caps.extend(range.map(|range| (name.clone(), range)));
+        }
+        if !self.uses_uv() {
+            for file in Options::of_arguments(&self.main().pip_args).constraints(cx, &self.venv)? {
+                let text = disk::text(&cx.dirs().expand(&file))?.unwrap_or_default();
+                caps.extend(range_in(text.lines(), package).map(|range| (file, range)));
+            }
+        }
+        Ok(caps)
     }
 
     fn why_left_alone(&self) -> Option<&'static str> {
@@ -216,6 +227,11 @@ impl App {
         }
         self.main().lock_file.is_some().then_some("installed from a lock file")
     }
+}
+
+fn first_cap(caps: &[(String, VersionSpecifiers)], version: &Version) -> Option<Obstacle> {
+    let (name, _) = caps.iter().find(|(_, range)| !range.contains(version))?;
+    Some(Obstacle::CappedBy(name.clone()))
 }
 
 impl Published {
@@ -241,28 +257,32 @@ impl Published {
 
     fn ask_pip(&self, cx: &Cx) -> Answer {
         let package = &self.app.main().package;
-        let exit = self.app.pip(cx, &["index", "versions", package]).accept(&[]).read()?;
-        // pip only warns of an index that is dead or wants a login, and goes on with the others.
-        let troubles = ["Retrying", "Credentials not correct", "Could not fetch"];
-        if let Some(line) =
-            exit.stderr.lines().find(|line| troubles.iter().any(|it| line.contains(it)))
-        {
-            return Err(Trouble::Failed(line.trim().to_owned()));
+        let exit = self.app.pip(cx, &["index", "versions", "-vv", package])?.accept(&[]).read()?;
+        // pip passes over an index that is dead or refuses, and says so only when it is verbose.
+        let is_trouble =
+            |line: &&str| line.starts_with("Could not fetch URL") && !line.contains(": 404 ");
+        if let Some(line) = exit.stdout.lines().find(is_trouble) {
+            return Err(Trouble::Failed(line.trim_end_matches(" - skipping").to_owned()));
         }
         if exit.stderr.contains("No matching distribution") {
             return Err(Trouble::NotFound);
         }
         exit.success()?;
         let listed = exit.stdout.lines().find_map(|line| line.strip_prefix("Available versions: "));
-        let newest = listed.and_then(|list| list.split(',').next()?.parse::<Version>().ok());
-        let newest = newest.ok_or_else(|| exit.nonsense(&exit.stdout))?;
-        Ok(if newest > self.version { resolver::taking(&newest) } else { Choice::default() })
+        let listed = listed.ok_or_else(|| exit.nonsense(&exit.stdout))?;
+        let versions = listed.split(", ").filter_map(|text| text.parse::<Version>().ok());
+        let caps = self.app.caps(cx)?;
+        let release = |version: Version| {
+            let obstacle = first_cap(&caps, &version);
+            Ok(Release { version: version.to_string(), published: Date::Undated, obstacle })
+        };
+        pick(versions.filter(|version| *version > self.version).map(release), None)
     }
 
     fn ask_uv(&self, cx: &Cx) -> Answer {
         let scratch = disk::scratch(cx)?;
         let file = disk::put(scratch.path(), "requirements.txt", self.app.requirement())?;
-        let compile = self.app.pip(cx, &["compile", "--no-deps"]).args(resolver::FLAGS).arg(file);
+        let compile = self.app.pip(cx, &["compile"])?.args(resolver::FLAGS).arg(file);
         resolver::choose(cx, compile, &self.app.main().package, &self.version)
     }
 }
@@ -282,11 +302,8 @@ impl Package for Published {
 
     fn ask_registry(&self, cx: &Cx) -> Answer {
         let indexes = self.indexes.as_ref().map_err(Clone::clone)?;
-        let caps = self.app.caps();
-        let objection = |version: &Version| {
-            let (name, _) = caps.iter().find(|(_, range)| !range.contains(version))?;
-            Some(Obstacle::CappedBy((*name).clone()))
-        };
+        let caps = self.app.caps(cx)?;
+        let objection = |version: &Version| first_cap(&caps, version);
         let query = Query {
             installed: &self.version,
             python: &self.python,

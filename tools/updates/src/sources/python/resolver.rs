@@ -10,8 +10,7 @@ use crate::pick::{AgeLimit, Choice, Obstacle};
 use crate::registry::Answer;
 use crate::registry::python::normalized;
 
-/// With `--no-build`, no package's code runs to tell what it depends on.
-pub(super) const FLAGS: [&str; 4] = ["--no-build", "--no-header", "--no-annotate", "--refresh"];
+pub(super) const FLAGS: [&str; 3] = ["--no-header", "--no-annotate", "--refresh"];
 
 /// The version of `name` that `compile`, a `uv pip compile`, arrives at.
 pub(super) fn resolve(compile: Program<'_>, name: &str) -> Result<Version, Trouble> {
@@ -31,6 +30,8 @@ pub(super) fn resolve(compile: Program<'_>, name: &str) -> Result<Version, Troub
 
 /// Checks a package wholly through `compile`, with `min_age` where the index has dates.
 pub(super) fn choose(cx: &Cx, compile: Program<'_>, name: &str, installed: &Version) -> Answer {
+    // Without its dependencies to find, uv has no reason to build a source package.
+    let compile = compile.arg("--no-deps");
     let newest = resolve(compile.clone(), name)?;
     if newest <= *installed {
         return Ok(Choice::default());
@@ -53,6 +54,6 @@ pub(super) fn choose(cx: &Cx, compile: Program<'_>, name: &str, installed: &Vers
     })
 }
 
-pub(super) fn taking(version: &Version) -> Choice {
+fn taking(version: &Version) -> Choice {
     Choice { take: Some(version.to_string()), ..Choice::default() }
 }

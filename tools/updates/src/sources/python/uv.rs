@@ -6,14 +6,14 @@ use pep440_rs::{Version, VersionSpecifiers};
 use super::receipt::{self, Receipt, Requirement};
 use super::uv_settings::{UvSettings, ignores_config};
 use super::venv::Venv;
-use super::{registry_key, resolver};
+use super::{Found, NEEDS_BUILD, check, download_wheels, registry_key, resolver};
 use crate::http::Trouble;
-use crate::manager::{Failure, Goal, Manager, Order, Versions, download_each, spec};
-use crate::pick::Obstacle;
+use crate::manager::{Failure, Goal, Manager, Order, Versions, spec};
+use crate::pick::{Choice, Obstacle};
 use crate::registry::python::{Indexes, Interpreter, Query};
-use crate::registry::{self, Answer, Package};
+use crate::registry::{Answer, Package};
 use crate::source::{About, Progress, Stage};
-use crate::{Cx, disk, version};
+use crate::{Cx, disk};
 
 const ID: &str = "uv";
 const RECEIPT: &str = "uv-receipt.toml";
@@ -44,27 +44,18 @@ impl Manager for Uv {
 
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let settings = UvSettings::read(cx, cx.find("uv"))?;
-        let mut findings = Findings { items: Vec::new(), watch: vec![tools_folder(cx)] };
-        let mut published = Vec::new();
-        for name in disk::names(&tools_folder(cx))? {
-            findings.watch.push(tools_folder(cx).join(&name).join(RECEIPT));
-            match Tool::read(cx, &name) {
-                Ok(None) => {}
-                Ok(Some(tool)) if tool.requirement().is_direct => {
-                    let why = "not installed from an index";
-                    findings.items.push(registry::left_alone(ID, &name, &tool.version, why));
-                }
-                Ok(Some(tool)) => match Published::new(cx, tool, &settings) {
-                    Ok(tool) => published.push(tool),
-                    Err(why) => findings.items.push(version::unchecked(ID, &name, &why.message)),
-                },
-                Err(unreadable) => {
-                    findings.items.push(Item::new(ID, name).fail(unreadable.message))
-                }
-            }
-        }
-        findings.items.extend(registry::survey(cx, ID, &published)?);
-        Ok(findings)
+        let folder = tools_folder(cx);
+        let read = |name: &str| {
+            Ok(match Tool::read(cx, name)? {
+                None => Found::Nothing,
+                Some(tool) if tool.requirement().is_direct => Found::Foreign(tool.version),
+                Some(tool) => Found::Published(Published::new(cx, tool, &settings)),
+            })
+        };
+        let items = check(cx, ID, &folder, read)?;
+        let receipts =
+            disk::names(&folder)?.into_iter().map(|name| folder.join(name).join(RECEIPT));
+        Ok(Findings { items, watch: receipts.chain([folder.clone()]).collect() })
     }
 
     fn installed(&self, cx: &Cx) -> Result<Versions> {
@@ -83,17 +74,31 @@ impl Manager for Uv {
                 uv.clone().args([command, &spec(item, "==")])
             });
         }
+        let before = companions(cx, order);
         // Unlike `install`, `upgrade` to an exact version leaves no pin behind.
-        order.together(self, cx, progress, order.items.iter().collect(), |batch| {
+        let result = order.together(self, cx, progress, order.items.iter().collect(), |batch| {
             Ok(uv.clone().arg("upgrade").args(batch.specs("==")))
-        })
+        });
+        for (name, now) in companions(cx, order) {
+            if let Some(old) = before.get(&name).filter(|old| **old != now) {
+                progress.note(&format!("uv also took {name} from {old} to {now}"));
+            }
+        }
+        result
     }
 
     fn fetch(&self, cx: &Cx, items: &[Item], scratch: &Path) -> Result<(), Failure> {
-        download_each(items, |item| {
+        let settings = UvSettings::read(cx, None)?;
+        download_wheels(items, |item| {
+            let tool = Tool::read(cx, &item.name)?;
+            let options =
+                tool.as_ref().map(|tool| tool.receipt.options.clone()).unwrap_or_default();
+            if settings.insists_on_source(&options) {
+                return Err(Error::failed(NEEDS_BUILD));
+            }
             let folder = scratch.join(&item.name);
             dot_tree::Dirs::create(&folder)?;
-            let install = match (Tool::read(cx, &item.name)?, &item.to) {
+            let install = match (tool, &item.to) {
                 (Some(tool), Some(to)) => {
                     let wanted = tool.requirement().and(&format!("=={to}"));
                     tool.pip(cx, &folder, &["install", "--requirements"], &wanted)?
@@ -107,6 +112,19 @@ impl Manager for Uv {
     fn runtime(&self, cx: &Cx, item: &Item) -> Result<String> {
         Venv { folder: tools_folder(cx).join(&item.name) }.python_version(cx)
     }
+}
+
+/// The versions of what was installed `--with` the tools of `order`, which uv moves along with them.
+fn companions(cx: &Cx, order: &Order) -> Versions {
+    let mut versions = Versions::new();
+    for tool in order.names().filter_map(|name| Tool::read(cx, name).ok()?) {
+        for Requirement { name, .. } in tool.receipt.companions() {
+            if let Ok(Some(found)) = tool.venv.distribution(name) {
+                versions.insert(format!("{}'s {name}", tool.name), found.version);
+            }
+        }
+    }
+    versions
 }
 
 fn tools_folder(cx: &Cx) -> PathBuf {
@@ -157,13 +175,19 @@ impl Tool {
         }
 
         // As a project's settings, these rank where a receipt's do: above the person's own.
-        let mut options = self.receipt.options.clone();
-        if let Some(span) = options.remove("exclude-newer-span") {
-            options.insert("exclude-newer".to_owned(), span);
-        }
+        let options = UvSettings::read(cx, None)?.as_config(&self.receipt.options);
         let text = toml::to_string(&options).or_fail("write uv's settings")?;
         let settings = disk::put(scratch, "uv.toml", &text)?;
-        if ignores_config(cx) {
+        if let Some(file) = disk::folder_from(cx, "UV_CONFIG_FILE") {
+            // Named by the variable, it would be the only file that uv reads.
+            let config_home = scratch.join("config");
+            let link = config_home.join("uv/uv.toml");
+            if !link.is_symlink() {
+                disk::link(&file, &link)?;
+            }
+            pip = pip.without_env("UV_CONFIG_FILE").without_env("UV_NO_CONFIG");
+            pip = pip.env("XDG_CONFIG_HOME", config_home);
+        } else if ignores_config(cx) {
             pip = pip.arg("--config-file").arg(settings);
         }
         Ok(pip)
@@ -191,14 +215,41 @@ impl Published {
     /// What else was installed with it, which may allow only older releases.
     fn neighbours(&self) -> Vec<&str> {
         let receipt = &self.tool.receipt;
-        let all = receipt.companions().chain(&receipt.constraints).chain(&receipt.overrides);
-        all.map(|requirement| requirement.name.as_str()).collect()
+        let mut names: Vec<&str> = receipt.companions().map(|it| it.name.as_str()).collect();
+        if !receipt.constraints.is_empty() || !receipt.overrides.is_empty() {
+            names.push("its constraints");
+        }
+        names
     }
 
     fn compile<'a>(&self, cx: &Cx<'a>, scratch: &Path, range: &str) -> Result<Program<'a>> {
         let compile =
             self.tool.pip(cx, scratch, &["compile"], &self.tool.requirement().and(range))?;
-        Ok(compile.args(resolver::FLAGS).args(self.neighbours().is_empty().then_some("--no-deps")))
+        Ok(compile.args(resolver::FLAGS))
+    }
+
+    /// The newest release that fits what is installed with the tool, if `newest` does not. Only a
+    /// resolver can tell. Where it would have to build something to do so, the update will.
+    fn cap(&self, cx: &Cx, newest: &str) -> Option<Version> {
+        let would_build = || {
+            let options = &self.tool.receipt.options;
+            UvSettings::read(cx, None).map_or(true, |settings| settings.insists_on_source(options))
+        };
+        if self.neighbours().is_empty() || would_build() {
+            return None;
+        }
+        let scratch = disk::scratch(cx).ok()?;
+        let compile =
+            |range: String| Some(self.compile(cx, scratch.path(), &range).ok()?.arg("--no-build"));
+        let refusal = compile(format!("=={newest}"))?.accept(&[1]).read().ok()?.stderr;
+        if !refusal.contains("No solution found") || refusal.contains("no usable wheels") {
+            return None;
+        }
+        resolver::resolve(compile(format!(">={},<{newest}", self.version))?, self.name()).ok()
+    }
+
+    fn capped(&self) -> Obstacle {
+        Obstacle::CappedBy(self.neighbours().join(", "))
     }
 }
 
@@ -224,26 +275,24 @@ impl Package for Published {
             objection: &|version| self.outside_range(version),
         };
         let choice = project.choose(cx, &query)?;
-        let Some(newest) = choice.take.as_ref().filter(|_| !self.neighbours().is_empty()) else {
-            return Ok(choice);
-        };
-
-        // Only a resolver can tell what fits a plugin. If it cannot either, the update will.
-        let scratch = disk::scratch(cx)?;
-        let compile =
-            self.compile(cx, scratch.path(), &format!(">={},<={newest}", self.version))?;
-        let Ok(fitting) = resolver::resolve(compile, self.name()) else { return Ok(choice) };
+        let Some(newest) = &choice.take else { return Ok(choice) };
+        let Some(fitting) = self.cap(cx, newest) else { return Ok(choice) };
         let objection = |version: &Version| {
-            let is_capped =
-                *version > fitting && newest.parse().is_ok_and(|newest| *version <= newest);
-            let capped = is_capped.then(|| Obstacle::CappedBy(self.neighbours().join(", ")));
-            self.outside_range(version).or(capped)
+            self.outside_range(version).or_else(|| (*version > fitting).then(|| self.capped()))
         };
         project.choose(cx, &Query { objection: &objection, ..query })
     }
 
     fn ask_manager(&self, cx: &Cx) -> Answer {
         let scratch = disk::scratch(cx)?;
-        resolver::choose(cx, self.compile(cx, scratch.path(), "")?, self.name(), &self.version)
+        let compile = self.compile(cx, scratch.path(), "")?;
+        let choice = resolver::choose(cx, compile, self.name(), &self.version)?;
+        let Some(newest) = &choice.take else { return Ok(choice) };
+        let Some(fitting) = self.cap(cx, newest) else { return Ok(choice) };
+        Ok(Choice {
+            take: (fitting > self.version).then(|| fitting.to_string()),
+            passed_over: Some((newest.clone(), self.capped())),
+            left_alone: None,
+        })
     }
 }

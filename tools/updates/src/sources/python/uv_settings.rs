@@ -1,5 +1,6 @@
 //! Which indexes uv asks, from its variables, a tool's receipt and `uv.toml`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use dot_tree::{Period, Result};
@@ -15,9 +16,9 @@ use crate::pick::AgeLimit;
 use crate::registry::python::{Indexes, Strategy};
 use crate::{Cx, disk};
 
-/// Settings that do not bear on which release uv takes. Those about logins and certificates
-/// matter only after a refusal, and then uv is asked anyway.
-const HARMLESS: [&str; 30] = [
+/// Settings that do not bear on which release uv takes. Those about certificates matter
+/// only after a refusal, and then uv is asked anyway.
+const HARMLESS: [&str; 29] = [
     "add-bounds",
     "allow-insecure-host",
     "audit",
@@ -31,7 +32,6 @@ const HARMLESS: [&str; 30] = [
     "extra-build-dependencies",
     "extra-build-variables",
     "fork-strategy",
-    "keyring-provider",
     "link-mode",
     "native-tls",
     "no-build-isolation",
@@ -76,6 +76,7 @@ pub(super) struct Layer {
     index_strategy: Option<String>,
     prerelease: Option<String>,
     no_build: Option<bool>,
+    keyring_provider: Option<String>,
     exclude_newer: Option<String>,
     /// In a receipt, the length of time that `exclude-newer` was worked out from.
     exclude_newer_span: Option<String>,
@@ -92,6 +93,7 @@ struct Index {
     /// Used only by packages that name it, which a tool cannot.
     explicit: bool,
     format: Option<String>,
+    authenticate: Option<String>,
     #[serde(flatten)]
     others: Table,
 }
@@ -131,6 +133,32 @@ impl UvSettings {
         self.indexes(cx, &layers.collect::<Vec<_>>())
     }
 
+    /// Whether a setting has uv build some package from source, which beats `--no-build`.
+    pub(super) fn insists_on_source(&self, options: &Table) -> bool {
+        let insists = |table: &Table| {
+            table.keys().any(|key| key.to_lowercase().replace('_', "-").contains("no-binary"))
+        };
+        let layers = self.files.iter().chain([&self.variables]).map(|layer| &layer.others);
+        let with_pip =
+            layers.flat_map(|table| [Some(table), table.get("pip").and_then(Value::as_table)]);
+        with_pip.flatten().chain([options]).any(insists)
+    }
+
+    /// A receipt's `options` as a `uv.toml` that has the same effect.
+    pub(super) fn as_config(&self, options: &Table) -> Table {
+        let mut config = options.clone();
+        if let Some(span) = config.remove("exclude-newer-span") {
+            config.insert("exclude-newer".to_owned(), span);
+        }
+        // The person's own line has the login, and this one would hide it.
+        let configured = self.files.iter().find_map(|file| file.index_url.as_deref());
+        let recorded = config.get("index-url").and_then(Value::as_str);
+        if configured.map(Login::strip) == recorded.map(Login::strip) {
+            config.remove("index-url");
+        }
+        config
+    }
+
     /// `layers` has the strongest first. Their lists add up.
     fn indexes(&self, cx: &Cx, layers: &[&Layer]) -> Result<Indexes, Trouble> {
         if layers.iter().any(|layer| !layer.is_understood()) {
@@ -155,35 +183,30 @@ impl UvSettings {
     }
 
     fn servers(&self, cx: &Cx, layers: &[&Layer]) -> Result<Vec<Server>, Trouble> {
-        let mut all: Vec<Index> = layers.iter().flat_map(|layer| layer.index.clone()).collect();
-        all.extend(
-            layers.iter().flat_map(|layer| &layer.extra_index_url).map(|url| Index::at(url)),
-        );
-        let legacy_default = layers.iter().find_map(|layer| layer.index_url.as_ref());
-        all.extend(legacy_default.map(|url| Index { default: true, ..Index::at(url) }));
-
+        let all = listed_indexes(layers);
         // A receipt has its addresses without their logins.
-        let logins = Logins::in_addresses(all.iter().map(|index| index.url.as_str()));
-        let is_first_of_its_name = |index: &&Index| {
-            let namesake =
-                all.iter().find(|other| index.name.is_some() && other.name == index.name);
-            namesake.is_none_or(|first| std::ptr::eq(first, *index))
-        };
-        let in_force: Vec<&Index> = all.iter().filter(is_first_of_its_name).collect();
-        let default = match in_force.iter().find(|index| index.default) {
-            Some(index) => (*index).clone(),
-            None => Index::at(&self.public_index(cx).ok_or(Trouble::AskManager)?),
-        };
-        let extra = in_force.into_iter().filter(|index| !index.default);
+        let overridden = layers.iter().filter_map(|layer| layer.index_url.as_deref());
+        let logins = Logins::in_addresses(all.iter().map(|it| it.url.as_str()).chain(overridden));
+        let keyring = layers.iter().find_map(|layer| layer.keyring_provider.as_deref());
+        let has_other_logins = keyring.is_some_and(|it| it != "disabled") || has_stored_logins(cx);
 
+        let in_force = in_order(&all);
         let mut servers: Vec<Server> = Vec::new();
-        for index in extra.chain([&default]).filter(|index| !index.explicit) {
+        for index in in_force.iter().filter(|index| !index.explicit) {
             let server = Server::new(&index.url, &Route::default())?.or_login(|url| {
                 index.login(cx).or_else(|| logins.find(url)).or_else(|| Login::from_netrc(cx, url))
             });
-            if servers.iter().all(|known| known.address() != server.address()) {
-                servers.push(server);
+            // Some indexes tell a stranger that they have no such package, and the next one would be asked.
+            let may_need_login =
+                has_other_logins || index.authenticate.as_deref() == Some("always");
+            if may_need_login && !server.has_login() {
+                return Err(Trouble::AskManager);
             }
+            servers.push(server);
+        }
+        if !in_force.iter().any(|index| index.default) {
+            let public = self.public_index(cx).ok_or(Trouble::AskManager)?;
+            servers.push(Server::new(&public, &Route::default())?);
         }
         Ok(servers)
     }
@@ -202,6 +225,36 @@ impl UvSettings {
         let name = format!("uv-{}", crate::memory::digest(program));
         Topic { name: &name, programs, variables: &[] }.recall(cx, learn).ok()?
     }
+}
+
+/// Every index that `layers` name, in any of uv's ways, the strongest first.
+fn listed_indexes(layers: &[&Layer]) -> Vec<Index> {
+    let mut all: Vec<Index> = layers.iter().flat_map(|layer| layer.index.clone()).collect();
+    for url in layers.iter().flat_map(|layer| &layer.extra_index_url) {
+        all.push(Index::at(url));
+    }
+    if let Some(url) = layers.iter().find_map(|layer| layer.index_url.as_ref()) {
+        all.push(Index { default: true, ..Index::at(url) });
+    }
+    all
+}
+
+/// The first of each name, with the first default one last and no other default one.
+fn in_order(all: &[Index]) -> Vec<&Index> {
+    let mut names = HashSet::new();
+    let mut indexes: Vec<&Index> = all.iter().collect();
+    indexes.retain(|index| index.name.as_ref().is_none_or(|name| names.insert(name)));
+    let default = indexes.iter().copied().find(|index| index.default);
+    indexes.retain(|index| !index.default);
+    indexes.extend(default);
+    indexes
+}
+
+/// Whether `uv auth login` has been used.
+fn has_stored_logins(cx: &Cx) -> bool {
+    let usual = || cx.dirs().data_home.join("uv/credentials");
+    let folder = disk::folder_from(cx, "UV_CREDENTIALS_DIR").unwrap_or_else(usual);
+    folder.join("credentials.toml").exists()
 }
 
 impl Layer {
@@ -225,6 +278,7 @@ impl Layer {
             index_strategy: get("UV_INDEX_STRATEGY"),
             prerelease: get("UV_PRERELEASE"),
             no_build: get("UV_NO_BUILD").map(|value| is_on(&value)),
+            keyring_provider: get("UV_KEYRING_PROVIDER"),
             exclude_newer: get("UV_EXCLUDE_NEWER"),
             exclude_newer_span: None,
             others: not_followed.map(|name| ((*name).to_owned(), Value::from(true))).collect(),
@@ -250,7 +304,7 @@ impl Index {
     }
 
     fn is_understood(&self) -> bool {
-        let harmless = ["authenticate", "publish-url", "cache-control"];
+        let harmless = ["publish-url", "cache-control"];
         self.format.as_deref().is_none_or(|format| format == "simple")
             && self.others.keys().all(|key| harmless.contains(&key.as_str()))
     }

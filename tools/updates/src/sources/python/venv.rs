@@ -66,12 +66,20 @@ impl Distribution {
     pub(super) fn range_for(&self, dependency: &str) -> Option<VersionSpecifiers> {
         let metadata = disk::text(&self.folder.join("METADATA")).ok()??;
         let headers = metadata.lines().take_while(|line| !line.is_empty());
-        let mut requirements = headers.filter_map(|line| line.strip_prefix("Requires-Dist:"));
-        requirements.find_map(|requirement| {
-            let (name, range) = requirement.split_at(requirement.find(['<', '>', '=', '!', '~'])?);
-            let name = name.split(['[', '(']).next()?.trim();
-            let range = range.trim().trim_end_matches(')');
-            (normalized(name) == normalized(dependency)).then(|| range.parse().ok())?
-        })
+        range_in(headers.filter_map(|line| line.strip_prefix("Requires-Dist:")), dependency)
     }
+}
+
+/// The range of `package` among lines such as `package (<2)`. One with a marker is passed over.
+pub(super) fn range_in<'a>(
+    mut requirements: impl Iterator<Item = &'a str>,
+    package: &str,
+) -> Option<VersionSpecifiers> {
+    requirements.find_map(|requirement| {
+        let requirement = requirement.split(" #").next()?;
+        let (name, range) = requirement.split_at(requirement.find(['<', '>', '=', '!', '~'])?);
+        let name = name.split(['[', '(']).next()?.trim();
+        let range = range.trim().trim_end_matches(')');
+        (normalized(name) == normalized(package)).then(|| range.parse().ok())?
+    })
 }
