@@ -60,9 +60,8 @@ pub(super) async fn exchange(
         Err(setback) => setback,
     };
     let in_time = |wait: &Duration| *wait <= LONGEST_WAIT && Instant::now() + *wait < deadline;
-    let (Some(request), Some(wait)) = (second_try, setback.retry_after.filter(in_time)) else {
-        return Err(setback.trouble);
-    };
+    let Some(wait) = setback.retry_after.filter(in_time) else { return Err(setback.trouble) };
+    let Some(request) = second_try else { return Err(setback.trouble) };
     tokio::time::sleep(wait).await;
     attempt(host, lanes, request).await.map_err(|setback| setback.trouble)
 }

@@ -31,11 +31,8 @@ print(json.dumps({"version": "%d.%d.%d" % sys.version_info[:3], "implementation"
 
     /// `wheel` is a file's name without its ending: `NAME-VERSION-PYTHON-ABI-PLATFORM`.
     pub(super) fn can_install(&self, wheel: &str) -> bool {
-        let mut tags = wheel.rsplit('-');
-        let (Some(platforms), Some(abis), Some(pythons)) = (tags.next(), tags.next(), tags.next())
-        else {
-            return false;
-        };
+        let parts: Vec<&str> = wheel.split('-').collect();
+        let [.., pythons, abis, platforms] = parts[..] else { return false };
         let runs = |python| abis.split('.').any(|abi| self.runs(python, abi));
         platforms.split('.').any(|platform| self.is_on(platform)) && pythons.split('.').any(runs)
     }

@@ -99,7 +99,8 @@ impl Manager for Pipx {
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let scratch = disk::scratch(cx)?;
         let command = |item: &Item| {
-            let (Some(app), Some(to)) = (App::read(cx, &item.name)?, &item.to) else {
+            let installed = App::read(cx, &item.name)?;
+            let Some((app, to)) = installed.zip(item.to.as_ref()) else {
                 return Ok(self.program(cx).args(["install", &spec(item, "==")]));
             };
             let file =
