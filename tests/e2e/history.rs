@@ -66,3 +66,13 @@ fn a_store_that_cannot_be_used_is_left_alone_and_stops_changes() {
     }
     assert!(!world.has("home/ran"));
 }
+
+#[test]
+fn a_number_is_a_run() {
+    let world = World::new();
+    world.custom("demo", "a", ": >demo").dot("up").exits(0);
+    let run = world.dot("history --run 1").exits(0).stdout;
+    assert_eq!(world.dot("history 1").exits(0).stdout, run);
+    assert_eq!(world.dot("history '#1'").exits(0).stdout, run);
+    assert_eq!(world.dot("history 17 --json").exits(1).json()["code"], "notFound");
+}

@@ -13,7 +13,7 @@ const ITEMS_LISTED: usize = 6;
 /// Show what was changed, when, and by whom
 #[derive(clap::Args)]
 struct History {
-    /// Only runs that touched this: an item (`npm:typescript`), a group, a system or a command
+    /// A run's number; or only runs that touched this item (`npm:typescript`), group, system or command
     subject: Option<String>,
     /// Show this one run, in full
     #[arg(long, value_name = "NUMBER", conflicts_with_all = ["subject", "before"])]
@@ -35,11 +35,18 @@ struct Runs {
 }
 
 pub(crate) fn command() -> Command<()> {
-    Command::read("history", history).example("npm:typescript").example("--run 17")
+    Command::read("history", history).example("npm:typescript").example("17")
+}
+
+impl History {
+    /// A list shows a number as `#17`, so that is taken too.
+    fn run_number(&self) -> Option<u32> {
+        self.run.or_else(|| self.subject.as_ref()?.trim().trim_start_matches('#').parse().ok())
+    }
 }
 
 fn history(cx: &Cx, args: History) -> Result<Runs> {
-    if let Some(number) = args.run.map(i64::from) {
+    if let Some(number) = args.run_number().map(i64::from) {
         let unknown = || {
             Error::new(Code::NotFound, format!("there is no run {number}"))
                 .hint(format!("`{} history` lists them", cx.tool().name))
