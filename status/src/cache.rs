@@ -1,5 +1,6 @@
 //! What the checks last found, and when each is due again.
 
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::text::{redact, shorten};
-use crate::{Group, Item, Kind};
+use crate::{Group, Item, Kind, limit};
 
 const FIRST_RETRY: Duration = Duration::from_secs(60);
 const LONGEST_RETRY: Duration = Duration::from_secs(3600);
@@ -92,6 +93,10 @@ impl Cache {
         self.entries.iter().any(|entry| entry.id == id)
     }
 
+    pub fn has_failures(&self) -> bool {
+        self.entries.iter().any(|entry| entry.failing_since.is_some())
+    }
+
     /// Makes the groups exactly these `(id, title)`s, in order, keeping what is known of each.
     pub fn arrange<'a>(&mut self, groups: impl Iterator<Item = (&'a str, &'a str)>) {
         let mut known = std::mem::take(&mut self.entries);
@@ -153,6 +158,7 @@ impl Cache {
         let Some(entry) = self.entries.iter_mut().find(|entry| entry.id == id) else { return };
         entry.attempted_at = Some(at);
         entry.unchecked = false;
+        let result = result.and_then(|items| limit::check(&items).map(|()| items));
         let error = match result {
             Ok(items) => {
                 entry.replace_items(items);
@@ -161,6 +167,10 @@ impl Cache {
                 Item::failures(&entry.items)
             }
             Err(error) => {
+                // An earlier release may have stored any number.
+                if limit::check(&entry.items).is_err() {
+                    entry.items.clear();
+                }
                 entry.restamp(stamps);
                 Some(error)
             }
@@ -168,6 +178,27 @@ impl Cache {
         entry.error = error.map(|error| shorten(&redact(&error), LONGEST_ERROR).into_owned());
         entry.failures = if entry.error.is_some() { entry.failures.saturating_add(1) } else { 0 };
         entry.failing_since = entry.error.as_ref().and(entry.failing_since.or(Some(at)));
+    }
+
+    /// For a cache that is never saved: dates each failure from when it began, which the file at
+    /// `path` remembers. That is only there while something fails.
+    pub fn carry_failures(&mut self, path: &Path) -> std::io::Result<()> {
+        let before: BTreeMap<String, Timestamp> = crate::file::load(path).unwrap_or_default();
+        let mut failing = BTreeMap::new();
+        for entry in &mut self.entries {
+            let Some(since) = &mut entry.failing_since else { continue };
+            if let Some(earlier) = before.get(&entry.id) {
+                *since = (*since).min(*earlier);
+            }
+            failing.insert(entry.id.clone(), *since);
+        }
+        if failing == before {
+            Ok(())
+        } else if failing.is_empty() {
+            std::fs::remove_file(path)
+        } else {
+            crate::file::save(path, &failing)
+        }
     }
 
     /// Notes that a group cannot be checked from here, which is not a failure.
@@ -211,6 +242,8 @@ impl Entry {
     }
 
     fn replace_items(&mut self, mut items: Vec<Item>) {
+        let counted = self.items.iter().filter(|item| item.counts());
+        let before: HashMap<&str, &Item> = counted.map(|item| (item.id.as_str(), item)).collect();
         for item in &mut items {
             let texts = [&mut item.id, &mut item.name].into_iter();
             for text in
@@ -218,11 +251,14 @@ impl Entry {
             {
                 *text = redact(text).into_owned();
             }
+            if let Some(reason) = &mut item.reason {
+                *reason = shorten(reason, limit::LONGEST_REASON).into_owned();
+            }
             if item.kind == Kind::Failed
-                && let Some(last) =
-                    self.items.iter().find(|last| last.id == item.id && last.counts())
+                && let Some(last) = before.get(item.id.as_str())
             {
-                (item.from, item.to) = (last.from.clone(), last.to.clone());
+                item.from = last.from.clone();
+                item.to = last.to.clone();
             }
         }
         self.items = items;

@@ -2,8 +2,10 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::text::printable;
+use crate::text::{printable, shorten};
 use crate::{Bar, Footer, Item, Kind, Wording};
+
+const LONGEST_FAILED_NAME: usize = 40;
 
 /// What needs the person in one system.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -165,6 +167,18 @@ impl Group {
 
     pub(crate) fn unchecked(self, why: &str) -> Self {
         Group { state: State::Unchecked, ..self.failed(why) }
+    }
+
+    /// What could not be checked: `nas` if it is the whole group, `nas (npm)` if it is one item.
+    pub fn failed_part(&self) -> String {
+        let mut failed = self.items.iter().filter(|item| self.fresh && item.kind == Kind::Failed);
+        let Some(first) = failed.next() else { return self.id.clone() };
+        let name = printable(&first.name);
+        let name = shorten(&name, LONGEST_FAILED_NAME);
+        match failed.count() {
+            0 => format!("{} ({name})", self.id),
+            more => format!("{} ({name} and {more} more)", self.id),
+        }
     }
 
     pub fn count(&self) -> usize {

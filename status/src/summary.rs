@@ -75,7 +75,7 @@ impl Footer {
     pub(crate) fn new(wording: Wording, groups: &[Group], now: Timestamp) -> Self {
         let count = groups.iter().map(Group::count).sum();
         let count = (count > 0).then(|| counted(count, wording.one, wording.many));
-        let alarms = alarms(groups, now).map(|group| format!("{} failed", group.id));
+        let alarms = alarms(groups, now).map(|group| format!("{} failed", group.failed_part()));
         Footer { text: count.into_iter().chain(alarms).collect::<Vec<_>>().join(", ") }
     }
 }

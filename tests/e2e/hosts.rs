@@ -118,6 +118,16 @@ fn all_is_one_document_in_which_an_unreachable_machine_has_failed() {
     here.dot("refresh --host all").exits(1);
 }
 
+#[test_with::executable(sshd)]
+#[test]
+fn all_names_the_source_that_failed_on_a_machine() {
+    let here = World::new();
+    let nas = machine(&here, "nas");
+    nas.sh("rm demo");
+    assert_has(here.dot("status --host all").exits(0).stdout, &["Could not check nas (demo)."]);
+    assert_has(here.dot("refresh --host all").exits(1).stdout, &["Could not check nas (demo)."]);
+}
+
 #[test_with::executable(sshd, "ansible-playbook")]
 #[test]
 fn the_ansible_role_checks_and_changes_truly() {

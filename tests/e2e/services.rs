@@ -152,3 +152,14 @@ fn a_start_that_never_ran_fails_and_a_bad_name_hides_nothing() {
         &["cannot be watched", "failed: exited"],
     );
 }
+
+#[test_with::executable(faketime)]
+#[test]
+fn a_manager_that_stays_unreachable_for_a_day_reaches_the_bar() {
+    let world = World::new();
+    world.config("[services]\nwatch = ['backup.timer']\n").allow("faketime");
+    assert_eq!(world.sh("dot services status --bar plain"), "");
+    let later = "DONT_FAKE_MONOTONIC=1 faketime -f +25h dot services status --json";
+    let status: Value = serde_json::from_str(&world.sh(later)).unwrap();
+    assert_eq!(status["bar"]["text"], "!");
+}

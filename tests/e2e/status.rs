@@ -185,3 +185,27 @@ fn a_source_with_no_check_is_never_counted_and_always_run() {
     assert_eq!(world.dot("up --json").exits(0).json()["changed"], true);
     assert!(world.has("home/ran"));
 }
+
+#[test]
+fn a_check_that_finds_too_much_fails_and_keeps_its_last_items() {
+    let world = World::new();
+    world.custom("demo", "a", ": >ran").check("demo");
+    let many: String = (0..=100_000).map(|number| format!("{number}\n")).collect();
+    for (found, limit) in [(many, "100,000 items"), ("x".repeat(20_000), "16 KiB")] {
+        let group = world.write("home/demo", found).check("demo");
+        assert_has(&group["error"], &[limit]);
+        assert_eq!(group["pending"], json!(["a"]));
+        world.dot("up").exits(1);
+        assert!(!world.has("home/ran"));
+    }
+}
+
+#[test]
+fn quiet_hours_may_be_on_a_twelve_hour_clock() {
+    let hour = |ahead| {
+        (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(ahead)).strftime("%-I%P")
+    };
+    let world = World::new();
+    world.config(&format!("quiet_hours = '{}-{}'", hour(-2), hour(2)));
+    assert_eq!(world.dot("status --json").json()["quiet"], true);
+}

@@ -74,7 +74,7 @@ pub use context::{Context, Cx, Deadline};
 pub use dirs::Dirs;
 pub use door::quote;
 pub use dot_status::{
-    BarFormat, Document, Findings, Group, Item, Kind, State, Wording, text, widgets,
+    BarFormat, Document, Findings, Group, Item, Kind, MOST_ITEMS, State, Wording, text, widgets,
 };
 pub use error::{Code, Error, OrFail, Result, nearest};
 pub use frontend::{Event, Frontend, Offer, Person, Pick};

@@ -125,6 +125,11 @@ impl<'a> Context<'a> {
         Cache::load(&self.status_file("json")).unwrap_or_default().groups()
     }
 
+    /// Whether the system has a cache, so that a group which is not in it is known to be gone.
+    pub fn has_been_checked(&self) -> bool {
+        self.status_file("json").exists()
+    }
+
     /// The system's status from its cache. If that is due, a refresh starts in the background.
     pub fn read_status(&self) -> Result<Overview> {
         let monitor = self.monitor()?;

@@ -168,7 +168,7 @@ impl Output for Overview {
     }
 
     fn failure(&self) -> Option<Error> {
-        let failed: Vec<&str> = self.document.failures().map(|group| group.id.as_str()).collect();
+        let failed: Vec<String> = self.document.failures().map(Group::failed_part).collect();
         let fails = self.fails_with_groups && !failed.is_empty();
         fails.then(|| Error::failed(format!("could not check {}", failed.join(", "))))
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{Check, Means, Probe, Status};
 use crate::error::contained;
 use crate::lock::Lock;
-use crate::{Cx, Event, OrFail, Result, parallel};
+use crate::{Cx, Dirs, Event, OrFail, Result, parallel};
 
 const CHECKS_AT_ONCE: usize = 32;
 
@@ -24,7 +24,7 @@ pub(crate) enum Which<'a> {
 
 pub(super) fn run<C: Sync>(status: &Status<C>, cx: &Cx<C>, which: Which<'_>) -> Result<Cache> {
     let Some(max_age) = status.max_age.map(|max_age| max_age(cx.config)) else {
-        return update(status, cx, Cache::default(), Which::All, Duration::ZERO);
+        return check_uncached(status, cx);
     };
     // On a full disk there is still an answer to give. Only a refresh that was asked for has to be stored.
     let expect = |stored: Result<()>| {
@@ -39,6 +39,17 @@ pub(super) fn run<C: Sync>(status: &Status<C>, cx: &Cx<C>, which: Which<'_>) -> 
     }
     let cache = update(status, cx, cache, which, max_age)?;
     expect(cache.save(&path).or_fail(format_args!("write {}", path.display())))?;
+    Ok(cache)
+}
+
+fn check_uncached<C: Sync>(status: &Status<C>, cx: &Cx<C>) -> Result<Cache> {
+    let mut cache = update(status, cx, Cache::default(), Which::All, Duration::ZERO)?;
+    let failures = cx.status_file("failing");
+    // If the dates cannot be stored, there is still an answer to give.
+    if cache.has_failures() {
+        let _ = Dirs::create_parent(&failures);
+    }
+    let _ = cache.carry_failures(&failures);
     Ok(cache)
 }
 

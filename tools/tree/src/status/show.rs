@@ -58,16 +58,12 @@ fn show_group(page: &mut Page, group: &Group, wording: Wording) {
 }
 
 fn verdict(page: &mut Page, document: &Document, voices: &[Voice]) {
-    let ids = |state| {
-        document
-            .groups
-            .iter()
-            .filter(|group| group.state == state)
-            .map(|group| group.id.as_str())
-            .collect::<Vec<_>>()
-            .join(", ")
+    let names = |state, name: fn(&Group) -> String| {
+        let groups = document.groups.iter().filter(|group| group.state == state);
+        groups.map(name).collect::<Vec<_>>().join(", ")
     };
-    let (failed, unchecked) = (ids(State::Failed), ids(State::Unchecked));
+    let failed = names(State::Failed, Group::failed_part);
+    let unchecked = names(State::Unchecked, |group| group.id.clone());
     let left_alone =
         document.groups.iter().flat_map(|group| &group.items).filter(|item| item.held).count();
     let all_clear = |text: &str| Line::new(Tone::Good, "✓").then(Tone::Plain, format!("{text}."));

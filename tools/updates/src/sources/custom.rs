@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
 use dot_tree::text::redact;
-use dot_tree::{Code, Error, Findings, Item, Program, Result, Scope};
+use dot_tree::{Code, Error, Findings, Item, MOST_ITEMS, Program, Result, Scope};
 
 use crate::config::Custom;
 use crate::source::{self, About, Presence, Progress, Source, Stage, Step};
@@ -48,6 +48,8 @@ impl Source for Commands {
             items: lines
                 .map(|line| self.item(&redact(line)))
                 .filter(|item| seen.insert(item.label()))
+                // One too many is enough to have the check refused.
+                .take(MOST_ITEMS + 1)
                 .collect(),
             watch: Vec::new(),
         })
