@@ -41,6 +41,34 @@ fn escape_an_empty_pick_and_ctrl_c_run_nothing() {
 
 #[test_with::executable(tmux)]
 #[test]
+fn both_arrows_obey_the_filter() {
+    for (arrow, expected) in [("Left", [true, false]), ("Right", [false, true])] {
+        let world = two_groups();
+        let terminal = world.terminal(80);
+        terminal.run("dot up").shows("esc quits");
+        terminal.press("b e t").shows("bet · 2 of 2 ticked");
+        terminal.press(arrow).shows("bet · 1 of 2 ticked");
+        terminal.press("Enter").ends_with(0);
+        assert_eq!(done(&world), expected, "{arrow}");
+    }
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn a_long_list_scrolls() {
+    let world = World::new();
+    for number in 10..40 {
+        world.custom(&format!("s{number}"), "x", &format!(": >s{number}"));
+    }
+    let terminal = world.terminal(80);
+    assert_has(terminal.run("dot up").shows("esc quits"), &["› [x] s10", "↓ [x] s29"]);
+    let screen = terminal.press("Left Up Space").shows("› [x] s39");
+    assert!(screen.contains("↑ [ ] s20") && !screen.contains("s19"), "{screen}");
+    assert_has(terminal.press("Enter").ends_with(0), &["What should run? 1 of 30", "[1/1] s39"]);
+}
+
+#[test_with::executable(tmux)]
+#[test]
 fn yes_json_and_names_skip_it() {
     for (arguments, expected) in
         [("--yes", [true, true]), ("--json", [true, true]), ("beta", [false, true])]

@@ -1,5 +1,6 @@
 //! The command line: arguments in, a call through the door, and its answer out.
 
+mod checklist;
 mod forgiving;
 pub(crate) mod grammar;
 pub(crate) mod paint;

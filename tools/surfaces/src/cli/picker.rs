@@ -2,17 +2,14 @@
 
 use std::io::{Write, stderr};
 
-use console::{Term, measure_text_width, truncate_str};
+use console::{Term, measure_text_width};
 use dot_tree::text::{counted, printable};
-use dot_tree::{Error, Item, Line, Offer, Page, Pick, Result, Tone};
+use dot_tree::{Error, Item, Kind, Line, Offer, Page, Pick, Result, Tone};
 use inquire::ui::{Color, RenderConfig, StyleSheet, Styled};
-use inquire::{Confirm, InquireError, MultiSelect};
+use inquire::{Confirm, InquireError};
 
+use super::checklist::Checklist;
 use super::paint::{Painter, is_dumb};
-
-const HELP: &str = "space ticks · → all · ← none · enter runs · esc quits";
-/// The columns that the cursor and the tick box take, and one to spare.
-const MARGIN: usize = 7;
 
 /// Offers whole steps first, with a way down to their items.
 pub(super) fn pick(offers: &[Offer<'_>]) -> Result<Vec<Pick>> {
@@ -22,7 +19,7 @@ pub(super) fn pick(offers: &[Offer<'_>]) -> Result<Vec<Pick>> {
         rows.push(Line::new(Tone::Accent, "Choose one by one…"));
     }
     let ticked: Vec<usize> = (0..offers.len()).filter(|&index| offers[index].ticked).collect();
-    let chosen = select("What should run?", &rows, &ticked, offers.len())?.unwrap_or_default();
+    let chosen = Checklist::new("What should run?", &rows, &ticked, offers.len()).ask()?;
     let mut picks: Vec<Pick> = (0..offers.len())
         .map(|index| if chosen.contains(&index) { Pick::All } else { Pick::Nothing })
         .collect();
@@ -47,7 +44,7 @@ pub(super) fn pick(offers: &[Offer<'_>]) -> Result<Vec<Pick>> {
     }));
     let ticked: Vec<usize> = (0..if from_scratch { 0 } else { entries.len() }).collect();
     picks.fill(Pick::Nothing);
-    for row in select("Which of them?", &rows, &ticked, rows.len())?.unwrap_or_default() {
+    for row in Checklist::new("Which of them?", &rows, &ticked, rows.len()).ask()? {
         let (index, item) = entries[row];
         match (&mut picks[index], item) {
             (Pick::Items(ids), Some(item)) => ids.push(item.id.clone()),
@@ -90,38 +87,6 @@ pub(super) fn confirm(question: &str) -> Result<bool> {
     Ok(answer.map_err(prompt_error)?.unwrap_or(false))
 }
 
-/// The indexes that the person ticked, or `None` for Esc. Rows from `real` on are not choices.
-fn select(
-    question: &str,
-    rows: &[Line],
-    ticked: &[usize],
-    real: usize,
-) -> Result<Option<Vec<usize>>> {
-    let (painter, (height, width)) = (Painter::stderr(), Term::stderr().size());
-    let room = usize::from(width).saturating_sub(MARGIN);
-    let labels =
-        rows.iter().map(|row| truncate_str(&painter.line(row), room, "…").into_owned()).collect();
-    let plain: Vec<String> = rows
-        .iter()
-        .map(|row| Painter { colour: false, ..painter }.line(row).to_lowercase())
-        .collect();
-    let answer = MultiSelect::<String>::new(question, labels)
-        .with_default(ticked)
-        .with_help_message(HELP)
-        .with_page_size(usize::from(height).saturating_sub(4).clamp(3, 20))
-        .with_scorer(&|typed, _, _, index| {
-            plain[index].contains(&typed.to_lowercase()).then_some(-(index as i64))
-        })
-        .with_formatter(&|chosen| {
-            format!("{} of {real}", chosen.iter().filter(|row| row.index < real).count())
-        })
-        .with_render_config(look())
-        .raw_prompt_skippable();
-    Ok(answer
-        .map_err(prompt_error)?
-        .map(|chosen| chosen.into_iter().map(|row| row.index).collect()))
-}
-
 fn aligned<'a>(rows: impl Iterator<Item = (&'a str, Line)>) -> Vec<Line> {
     const WIDEST: usize = 28;
     let rows: Vec<_> = rows.collect();
@@ -154,7 +119,8 @@ pub(crate) fn digest(offer: &Offer<'_>) -> Line {
             for (count, tone, word) in [
                 (marked(|item| item.security), Tone::Bad, "security"),
                 (marked(|item| item.major), Tone::Warn, "major"),
-                (marked(|item| item.kind.is_loss()), Tone::Bad, "to take away"),
+                (marked(|item| item.kind == Kind::Removal), Tone::Bad, "to remove"),
+                (marked(|item| item.kind == Kind::Downgrade), Tone::Warn, "to downgrade"),
             ] {
                 if count > 0 {
                     line = line.then(Tone::Faint, "·").then(tone, format!("{count} {word}"));
@@ -174,16 +140,12 @@ fn look() -> RenderConfig<'static> {
     RenderConfig::empty()
         .with_prompt_prefix(mark("?", Color::DarkCyan))
         .with_answered_prompt_prefix(mark("›", Color::DarkCyan))
-        .with_highlighted_option_prefix(mark("›", Color::DarkCyan))
-        .with_selected_checkbox(mark("[x]", Color::DarkGreen))
-        .with_scroll_up_prefix(Styled::new("↑"))
-        .with_scroll_down_prefix(Styled::new("↓"))
         .with_canceled_prompt_indicator(Styled::new("nothing"))
         .with_answer(StyleSheet::new().with_fg(Color::DarkCyan))
         .with_help_message(StyleSheet::new().with_fg(Color::DarkCyan))
 }
 
-fn prompt_error(cause: InquireError) -> Error {
+pub(super) fn prompt_error(cause: InquireError) -> Error {
     match cause {
         InquireError::OperationInterrupted => {
             let _ = Term::stderr().clear_line();
@@ -194,5 +156,20 @@ fn prompt_error(cause: InquireError) -> Error {
         }
         cause => Error::failed(format!("cannot ask: {cause}"))
             .hint("add `--yes` to go ahead without asking"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_downgrade_is_not_called_a_removal() {
+        let kinds = [Kind::Downgrade, Kind::Downgrade, Kind::Removal];
+        let items = kinds.map(|kind| Item { kind, ..Item::new("npm", "a") });
+        let offer =
+            Offer { title: "npm", ticked: true, divisible: true, items: items.iter().collect() };
+        let shown = Painter { width: None, colour: false }.line(&digest(&offer));
+        assert_eq!(shown, "3 items · 1 to remove · 2 to downgrade · a, a, a");
     }
 }
