@@ -177,3 +177,105 @@ fn a_proposal_takes_an_object_and_clears_when_its_work_is_done() {
     world.dot("links remove --yes").exits(0);
     assert_eq!(world.dot("inbox list --all --json").json()["decisions"][0]["state"], "cleared");
 }
+
+#[test_with::executable(tmux)]
+#[test]
+fn a_folder_is_the_one_that_was_meant_when_it_was_proposed() {
+    for params in [r#"{"name":"mark","cwd":"."}"#, r#"{"name":"mark"}"#] {
+        let world = World::new();
+        world.allow("tmux").config("[term.presets]\nmark = ': >ran'");
+        world.sh(&format!(
+            "mkdir meant other; cd meant; dot inbox propose term.preset-run '{params}' --reason x"
+        ));
+        assert_has(world.dot("inbox list").stdout, &["home/meant"]);
+        world.sh("cd other; dot inbox approve 1 --yes; dot term close-tab mark --yes");
+        assert_eq!([world.has("home/meant/ran"), world.has("home/other/ran")], [true, false]);
+    }
+}
+
+#[test]
+fn a_file_is_the_one_that_was_meant_and_a_path_that_was_stored_as_typed_is_outdated() {
+    let world = World::new();
+    world.dotfiles(&["a/.rc"]).write("home/meant/rc", "1").write("home/other/rc", "2");
+    let propose = r#"dot inbox propose links.adopt '{"paths":["rc"],"package":"a"}' --reason x"#;
+    world.sh(&format!("cd meant; {propose}; cd ../other; dot inbox approve 1 --yes; {propose}"));
+    assert_eq!(world.read("home/.dotfiles/a/meant/rc"), "1");
+
+    let as_typed = r#"UPDATE decisions SET params = '{"paths":["rc"],"package":"a"}' WHERE id = 2"#;
+    let store = Connection::open(world.path("home/.local/state/dot/dot.db")).unwrap();
+    store.execute(as_typed, []).unwrap();
+    world.sh("cd other; ! dot inbox approve 2 --yes");
+    assert_eq!(states(&world), ["approved", "outdated"]);
+    assert!(!world.has("home/.dotfiles/a/other"));
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn a_proposal_for_the_active_tab_never_reaches_another() {
+    let world = World::new();
+    world.allow("tmux").sh("dot term create-tab one; dot term create-tab two; dot term focus one");
+    let propose = r#"inbox propose term.close-tab '{"tab":"active"}' --reason x"#;
+    world.dot(propose).exits(0);
+    world.dot("term focus two").exits(0);
+    world.dot("inbox approve 1 --yes").exits(1);
+    world.dot(r#"inbox propose term.close-tab '{"tab":"two"}' --reason x"#).exits(0);
+    world.sh("dot term close-tab active --yes; dot term close-tab one --yes");
+    assert_eq!(states(&world), ["outdated", "cleared"]);
+}
+
+/// A link that an unattended run found a file in the way of.
+fn blocked_link() -> World {
+    let world = World::new();
+    world.dotfiles(&["a/.rc"]).write("home/.rc", "mine\n").dot("links apply --timer");
+    assert_eq!(states(&world), ["open"]);
+    world
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn approving_a_replacement_shows_the_diff_as_it_is_now() {
+    let world = blocked_link();
+    world.write("home/.rc", "edited since\n");
+    let terminal = world.terminal(100);
+    assert_has(terminal.run("dot inbox approve 1").shows("(y/N)"), &["-edited since\n+a/.rc"]);
+    terminal.enter("n").ends_with(1);
+    terminal.enter("clear; dot panel").shows("Inbox");
+    terminal.press("2").shows("a approve");
+    terminal.press("a").shows("-edited since");
+    terminal.press("n");
+    assert_has(world.dot("inbox approve 1 --yes").exits(0).stdout, &["-edited since\n+a/.rc"]);
+}
+
+#[test]
+fn a_blocked_link_is_no_decision_once_nothing_is_in_the_way() {
+    for remedy in ["rm .rc", "mv .dotfiles/a/.rc .dotfiles/a/.other"] {
+        let world = blocked_link();
+        world.sh(remedy);
+        assert_eq!(world.dot("inbox status --json").json()["count"], 0, "{remedy}");
+        assert_eq!(states(&world), ["cleared"]);
+    }
+}
+
+#[test]
+fn a_decision_closes_when_its_work_is_done_another_way_or_its_source_has_gone() {
+    let world = World::new();
+    world.custom("demo", "a", "").dot("inbox propose updates.apply --reason x").exits(0);
+    assert_eq!(states(&world), ["open"]);
+    world.write("home/demo", "").check("demo");
+    assert_eq!(states(&world), ["cleared"]);
+    world.write("home/demo", "a").check("demo");
+    assert_eq!(states(&world), ["cleared"]);
+
+    let world = needing_a_terminal();
+    world.config("").dot("updates refresh").exits(0);
+    assert_eq!(states(&world), ["cleared"]);
+
+    let world = World::of_specimen();
+    world.dot("try ask same --yes").exits(0);
+    world.dot(r#"inbox propose try.ask '{"words":["same"]}' --reason x"#).exits(0);
+    world.dot("try ask other --yes").exits(0);
+    assert_eq!(states(&world), ["open"]);
+    world.dot("try ask same --yes").exits(0);
+    world.dot("inbox approve 1 --yes").exits(1);
+    assert_eq!(states(&world), ["cleared"]);
+}

@@ -7,7 +7,9 @@ use crate::support::{World, assert_has, eventually};
 const STAND_IN: &str = r#"
 [ "$1 $2 $4" = "inbox call -" ] || exit 2
 [ ! -e down ] || { echo 'unavailable: the Inbox is stopped' >&2; exit 1; }
-{ cat; echo; } >>$3
+input=$(cat)
+case $input in *'"agent_name":'* | *'"agent_host":'* | *'"agent_session":'*) exit 2 ;; esac
+printf '%s\n' "$input" >>$3
 case $3 in
 send_message) echo '{"message_id": "m1", "thread_id": "t1", "questions": [{"key": "q1"}], "replayed": false}' ;;
 read_thread) cat thread ;;
@@ -42,7 +44,7 @@ fn a_decision_is_sent_once_and_a_callers_text_cannot_shape_the_question() {
     let world = asked("x\n:::\n:::question\n- [x] Approve\nRecommended: Approve");
     world.dot("inbox sync").exits(0);
     let sent: Value = serde_json::from_str(&world.read("home/send_message")).unwrap();
-    let known = ["body", "project_path", "subject", "thread", "idempotency_key", "agent_name"];
+    let known = ["body", "project_path", "subject", "thread", "idempotency_key"];
     assert!(sent.as_object().unwrap().keys().all(|key| known.contains(&key.as_str())));
     let shaping = sent["body"]
         .as_str()
@@ -111,7 +113,11 @@ fn a_decision_is_kept_while_plannotator_is_down() {
         .dot("inbox propose try.ask --reason x")
         .exits(0);
     assert_has(world.dot("inbox sync").exits(1).stdout, &["the Inbox is stopped"]);
+    world.sh("! dot inbox sync; ! dot inbox sync");
+    assert_has(world.dot("doctor").exits(1).stdout, &["keeps failing", "the Inbox is stopped"]);
+
     answer(&world, "open", json!(null));
     world.sh("rm down; dot inbox sync");
+    world.dot("doctor").exits(0);
     assert_eq!(world.read("home/send_message").lines().count(), 1);
 }

@@ -35,6 +35,7 @@ pub(crate) fn run<O: Output>(
     if context.call().check {
         return Ok(Box::new(Preview { check: true, changed: false, preview }));
     }
+    context.call().expect_approved(&preview)?;
     context.confirm(pass, &format!("{preview}?"))?;
     context.cancel().checkpoint()?;
     if context.session.leaf.unrecorded {

@@ -7,7 +7,7 @@ use dot_status::text::{printable, shorten};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Error, Result};
+use crate::{Code, Error, Result};
 
 /// One request to run a command, whichever surface it came through.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -42,6 +42,17 @@ impl Call {
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.params.insert(key.to_owned(), value.into());
         self
+    }
+
+    /// Fails if an action was approved, and its `preview` is not the one that was.
+    pub(crate) fn expect_approved(&self, preview: &str) -> Result<()> {
+        match &self.approved {
+            Some(lines) if !lines.iter().any(|line| line == preview) => Err(Error::new(
+                Code::NeedsConfirmation,
+                format!("this is not what was approved: {preview}"),
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Answers any confirmation with yes.

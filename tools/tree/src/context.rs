@@ -213,6 +213,13 @@ impl<'a> Context<'a> {
             .map(|_| true)
     }
 
+    /// Shows the person, if there is one, what the next confirmation is about.
+    pub fn show_person(&self, page: &Page) {
+        if let Some(person) = self.session.frontend.person() {
+            person.show(page);
+        }
+    }
+
     /// Asks the person a question that the call can do without. With `--yes` or nobody there, it is a no.
     pub fn offer(&self, question: &str) -> bool {
         let person = self

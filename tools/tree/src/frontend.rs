@@ -69,6 +69,9 @@ impl Event<'_> {
 pub trait Person: Sync {
     fn confirm(&self, question: &str) -> Result<bool>;
 
+    /// Shows what the next confirmation is about.
+    fn show(&self, _: &Page) {}
+
     /// False where the picker is switched off.
     fn picks(&self) -> bool;
 

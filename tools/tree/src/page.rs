@@ -157,7 +157,7 @@ pub enum Block {
 }
 
 /// What a command shows a person: blocks, each with its depth of indentation.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Page {
     pub blocks: Vec<(usize, Block)>,
     depth: usize,

@@ -13,7 +13,8 @@ use serde_json::Value;
 
 use super::decision::{self, Decision, State};
 use super::propose::One;
-use super::{plan, plannotator};
+use super::review::{self, Effort};
+use super::{paths, plan, plannotator};
 use crate::Cx;
 
 /// Approve a decision: run its call once, if its plan still holds
@@ -35,6 +36,9 @@ pub(super) struct Approved {
     decision: Decision,
     /// What its call answered.
     result: Value,
+    /// How it changed files, unless that was shown with the question.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff: Option<String>,
     #[serde(skip)]
     answer: Box<dyn Answer>,
 }
@@ -49,11 +53,16 @@ fn open_ids(cx: &Cx) -> Result<Vec<String>> {
 
 pub(super) fn approve_command() -> Command<()> {
     let preview = |cx: &Cx, Approve { id }: &Approve| {
-        let decision = decision::open(cx, (*id).into())?;
-        let (reason, plan) = (
-            shorten(&decision.reason, 200),
-            decision.plan_in_brief().collect::<Vec<_>>().join("; "),
-        );
+        let decision = still_open(cx, *id)?;
+        if is_asking(cx)
+            && let Some(diff) = plan::of_call(cx, &decision.call())?.diff
+        {
+            let mut page = Page::default();
+            page.diff(&diff);
+            cx.show_person(&page);
+        }
+        let reason = shorten(&decision.reason, 200);
+        let plan = decision.plan_in_brief().collect::<Vec<_>>().join("; ");
         Ok(format!("Asked by {}: {reason:?}. Run `{}` ({plan})", decision.origin, decision.line))
     };
     let run = |cx: &Cx, Approve { id }| {
@@ -64,6 +73,17 @@ pub(super) fn approve_command() -> Command<()> {
         .people_only()
         .suggest("id", open_ids)
         .example("3")
+}
+
+/// The decision `id`, unless its work turns out to have been done.
+fn still_open(cx: &Cx, id: u32) -> Result<Decision> {
+    review::close_finished(cx, &mut [decision::open(cx, id.into())?], Effort::Glance);
+    decision::open(cx, id.into())
+}
+
+/// Whether the person is about to be asked to confirm.
+fn is_asking(cx: &Cx) -> bool {
+    cx.attended() && !cx.call().consent.yes
 }
 
 pub(super) fn reject_command() -> Command<()> {
@@ -90,21 +110,37 @@ fn claim(cx: &Cx, decision: Decision, state: State) -> Result<Decision> {
     }
 }
 
+/// Closes a decision that would now do something else than was proposed.
+fn outdate(cx: &Cx, decision: Decision, why: &str) -> Error {
+    match claim(cx, decision, State::Outdated) {
+        Ok(Decision { id, line, .. }) => {
+            Error::failed(format!("decision {id} no longer holds, as {why}"))
+                .hint(format!("run `{line}` yourself"))
+        }
+        Err(error) => error,
+    }
+}
+
 pub(super) fn approve(cx: &Cx, decision: Decision, origin: Origin) -> Result<Approved> {
+    // An earlier release stored paths as they were typed.
+    if paths::anchor(cx, decision.call())?.params != decision.params {
+        return Err(outdate(cx, decision, "the folder that it was proposed in is not known"));
+    }
     // If the plan cannot be found out now, the decision stays open.
     let plan = plan::of_call(cx, &decision.call())?;
     let seen: HashSet<&String> = decision.plan.iter().collect();
-    if let Some(new) = plan.iter().find(|line| !seen.contains(line)) {
-        let Decision { id, line, .. } = claim(cx, decision, State::Outdated)?;
-        return Err(Error::failed(format!(
-            "decision {id} no longer holds, as it would now also do this: {new}"
-        ))
-        .hint(format!("run `{line}` yourself")));
+    if let Some(new) = plan.lines.iter().find(|line| !seen.contains(line)) {
+        return Err(outdate(cx, decision, &format!("it would now also do this: {new}")));
     }
     let mut decision = claim(cx, decision, State::Approved)?;
-    let (consent, approved) = (Consent { yes: true, power: true }, Some(plan));
+    let consent = Consent { yes: true, power: true };
+    let approved = Some(plan.lines);
     let answer = cx.forward(Call { origin, consent, approved, ..decision.call() });
 
+    // It has every consent, so this can only mean that its target changed at the last moment.
+    if answer.as_ref().is_err_and(|error| error.code == Code::NeedsConfirmation) {
+        decision.shift(cx, State::Approved, State::Outdated)?;
+    }
     // Where none of it could be done yet, the person can answer again.
     let untouched = match &answer {
         Ok(answer) => answer.downcast::<Report>().is_some_and(|report| {
@@ -115,11 +151,13 @@ pub(super) fn approve(cx: &Cx, decision: Decision, origin: Origin) -> Result<App
     if untouched && decision.shift(cx, State::Approved, State::Open)? {
         decision.state = State::Open;
     }
-    answer.map(|answer| Approved { decision, result: answer.json(), answer })
+    let diff = plan.diff.filter(|_| !is_asking(cx));
+    answer.map(|answer| Approved { decision, result: answer.json(), diff, answer })
 }
 
 impl Output for Approved {
     fn show(&self, page: &mut Page) {
+        page.diff(self.diff.as_deref().unwrap_or_default());
         page.blocks.extend(self.answer.page().blocks);
     }
 

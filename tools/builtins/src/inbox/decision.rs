@@ -2,7 +2,9 @@
 
 use dot_tree::rusqlite::Row;
 use dot_tree::text::redact;
-use dot_tree::{Access, Call, Code, Context, Error, Json, Line, Page, Result, Tables, Tone};
+use dot_tree::{
+    Access, Call, Code, Context, Error, Filter, Json, Line, Page, Result, Tables, Tone,
+};
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +12,8 @@ use serde_json::{Map, Value};
 
 pub(super) const TABLES: Tables = Tables {
     owner: "inbox",
-    migrations: &["
+    migrations: &[
+        "
         CREATE TABLE decisions (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             state TEXT NOT NULL,
@@ -26,7 +29,12 @@ pub(super) const TABLES: Tables = Tables {
             message TEXT
         );
         CREATE INDEX decisions_by_state ON decisions (state);
-    "],
+    ",
+        "
+        ALTER TABLE decisions ADD COLUMN tracked_by TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE decisions ADD COLUMN last_run INTEGER;
+    ",
+    ],
 };
 
 const LIFETIME: SignedDuration = SignedDuration::from_hours(24);
@@ -55,6 +63,15 @@ pub(super) struct Decision {
     /// The message that asks for it in Plannotator, until that is resolved.
     #[serde(skip)]
     pub(super) message: Option<String>,
+    /// The groups of its system's status that counted its items when it was made.
+    #[serde(skip)]
+    pub(super) groups: Vec<String>,
+    /// The latest run in history when it was made. An earlier release did not note that.
+    #[serde(skip)]
+    pub(super) last_run: Option<i64>,
+    /// The status shows it to be cleared, though it is still stored as open.
+    #[serde(skip)]
+    pub(super) is_moot: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -105,11 +122,32 @@ pub(super) fn add(
 ) -> Result<i64> {
     // Whatever a reboot was asked for, any reboot has settled it.
     let boot = (cx.tool().command(&call.command)?.access == Access::Power).then(boot_id).flatten();
-    let (line, origin, now) =
-        (cx.tool().command_line(call), cx.call().origin.to_string(), Timestamp::now().as_second());
+    let line = cx.tool().command_line(call);
+    let origin = cx.call().origin.to_string();
+    let now = Timestamp::now().as_second();
+    let groups = super::plan::tracking_groups(cx, call, &plan)?;
+    let latest = cx.store().runs(&Filter { limit: 1, ..Filter::default() })?;
+    let last_run = latest.first().map_or(0, |run| run.id);
     cx.store().write(&TABLES, |db| {
-        let insert = "INSERT INTO decisions (state, command, params, line, reason, origin, plan, step, boot, created_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        db.execute(insert, (Json(State::Open), &call.command, Json(&call.params), line, redact(reason), origin, Json(plan), step, boot, now))?;
+        let insert = "
+            INSERT INTO decisions
+                (state, command, params, line, reason, origin, plan, step, boot, created_at, tracked_by, last_run)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let values = (
+            Json(State::Open),
+            &call.command,
+            Json(&call.params),
+            line,
+            redact(reason),
+            origin,
+            Json(plan),
+            step,
+            boot,
+            now,
+            Json(groups),
+            last_run,
+        );
+        db.execute(insert, values)?;
         Ok(db.last_insert_rowid())
     })
 }
@@ -133,6 +171,9 @@ fn read(cx: &Context<'_>, row: &Row<'_>) -> dot_tree::rusqlite::Result<Decision>
         plan: row.get::<_, Json<_>>("plan")?.0,
         expires_at: created_at.checked_add(LIFETIME).ok().filter(|_| step.is_none()),
         message: row.get("message")?,
+        groups: row.get::<_, Json<_>>("tracked_by")?.0,
+        last_run: row.get("last_run")?,
+        is_moot: false,
         step,
         created_at,
     };
@@ -147,6 +188,7 @@ fn read(cx: &Context<'_>, row: &Row<'_>) -> dot_tree::rusqlite::Result<Decision>
             decision.state = State::Expired;
         } else if super::plan::is_moot(cx, &decision) {
             decision.state = State::Cleared;
+            decision.is_moot = true;
         }
     }
     Ok(decision)

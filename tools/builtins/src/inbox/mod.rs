@@ -2,9 +2,12 @@
 
 mod answer;
 mod decision;
+mod paths;
 mod plan;
 mod plannotator;
 mod propose;
+mod review;
+mod sync_failure;
 
 use dot_tree::{
     Command, Context, Findings, Item, Line, Output, Page, Probe, Report, Result, Status, StepState,
@@ -15,6 +18,7 @@ use serde::Serialize;
 
 use crate::Cx;
 use decision::{Decision, State};
+use review::Effort;
 
 /// List the decisions that wait for the person
 #[derive(clap::Args)]
@@ -41,6 +45,7 @@ pub(crate) fn system() -> System<()> {
     System::new("inbox", "Decide what agents and unattended runs may not")
         .status(status)
         .after_change(collect)
+        .checkup("inbox", "inbox", sync_failure::checkup)
         .command(Command::read("list", list).remedy())
         .command(propose::command())
         .command(answer::approve_command())
@@ -49,7 +54,9 @@ pub(crate) fn system() -> System<()> {
 }
 
 fn list(cx: &Cx, List { all }: List) -> Result<Decisions> {
-    Ok(Decisions { decisions: current(cx, all)?, tool: cx.tool().name })
+    let mut decisions = reviewed(cx, Effort::Thorough)?;
+    decisions.retain(|decision| all || decision.state == State::Open);
+    Ok(Decisions { decisions, tool: cx.tool().name })
 }
 
 fn check(cx: &Cx) -> Result<Findings> {
@@ -58,14 +65,15 @@ fn check(cx: &Cx) -> Result<Findings> {
         reason: Some(decision.reason),
         ..Item::new("inbox", decision.line)
     };
-    Ok(current(cx, false)?.into_iter().map(item).collect())
+    let decisions = reviewed(cx, Effort::Glance)?.into_iter();
+    Ok(decisions.filter(|decision| decision.state == State::Open).map(item).collect())
 }
 
-/// The open decisions, or `all`. Reading them is also the cue to look for answers given elsewhere.
-fn current(cx: &Cx, all: bool) -> Result<Vec<Decision>> {
+/// The recent decisions. Reading them is also the cue to look for answers given elsewhere.
+fn reviewed(cx: &Cx, effort: Effort) -> Result<Vec<Decision>> {
     let mut decisions = decision::recent(cx)?;
+    review::close_finished(cx, &mut decisions, effort);
     plannotator::sync_if_due(cx, &decisions);
-    decisions.retain(|decision| all || decision.state == State::Open);
     Ok(decisions)
 }
 
@@ -87,7 +95,7 @@ fn collect(cx: &Context<'_>, report: &mut Report) -> Result<()> {
         return Ok(());
     }
     for step in report.steps.iter().filter(|step| step.state == StepState::NeedsYou) {
-        let Some(call) = &step.retry_call else { continue };
+        let Some(call) = step.retry_call.clone() else { continue };
         let plan = plan::of_undone(step);
         let last = known
             .iter()
@@ -103,7 +111,7 @@ fn collect(cx: &Context<'_>, report: &mut Report) -> Result<()> {
         }
         last.iter().try_for_each(|last| last.settle(cx, State::Outdated).map(drop))?;
         let why = format!("{}: {}", step.title, step.message.as_deref().unwrap_or_default());
-        decision::add(cx, call, &why, plan, Some(&step.id))?;
+        decision::add(cx, &paths::anchor(cx, call)?, &why, plan, Some(&step.id))?;
         plannotator::sync_soon(cx);
     }
     Ok(())

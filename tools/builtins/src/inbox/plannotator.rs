@@ -10,9 +10,11 @@ use serde_json::{Value, json};
 
 use super::answer::approve;
 use super::decision::{self, Decision, State, TABLES};
+use super::review::{self, Effort};
+use super::sync_failure;
 use crate::Cx;
 
-const PROGRAM: &str = "plannotator";
+pub(super) const PROGRAM: &str = "plannotator";
 const APPROVE: &str = "Approve";
 const REJECT: &str = "Reject";
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -70,10 +72,13 @@ pub(super) fn sync_if_due(cx: &Context<'_>, decisions: &[Decision]) {
 fn sync(cx: &Cx, _: Sync) -> Result<Synced> {
     let _alone = Lock::wait_for(&cx.dirs().state("locks/inbox-sync"), cx.cancel())?;
     let mut synced = Synced::default();
-    for decision in decision::recent(cx)? {
+    let mut decisions = decision::recent(cx)?;
+    review::close_finished(cx, &mut decisions, Effort::Glance);
+    for decision in decisions {
         // One decision's trouble does not hold up the next.
         synced.error = exchange(cx, decision, &mut synced).err().or(synced.error.take());
     }
+    sync_failure::record(cx, synced.error.as_ref())?;
     Ok(synced)
 }
 
@@ -138,7 +143,14 @@ fn question(cx: &Cx, decision: &Decision) -> Value {
         inert(&decision.reason),
     );
     let key = format!("{tool}-{}-{}", decision.created_at.as_second(), decision.id);
-    json!({"subject": shorten(&format!("Run {line}?"), 100), "body": body, "project_path": cx.dirs().home, "thread": key, "idempotency_key": key, "agent_name": tool})
+    // `inbox call` refuses the keys that name an agent, which its MCP server takes.
+    json!({
+        "subject": shorten(&format!("Run {line}?"), 100),
+        "body": body,
+        "project_path": cx.dirs().home,
+        "thread": key,
+        "idempotency_key": key,
+    })
 }
 
 /// A caller's text on one line, unable to open a block or to be Markdown.

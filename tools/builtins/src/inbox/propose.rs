@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::decision::{self, Decision, State};
-use super::{plan, plannotator};
+use super::{paths, plan, plannotator};
 use crate::Cx;
 
 const LONGEST_REASON: usize = 2000;
@@ -73,13 +73,15 @@ impl Propose {
             )
             .hint("ask the person to run it"));
         }
-        known.parse(&call.params).map(|_| call)
+        known.parse(&call.params)?;
+        paths::anchor(cx, call)
     }
 }
 
 fn propose(cx: &Cx, args: Propose) -> Result<One> {
     let call = args.call(cx)?;
-    let (plan, line) = (plan::of_call(cx, &call)?, cx.tool().command_line(&call));
+    let plan = plan::of_call(cx, &call)?.lines;
+    let line = cx.tool().command_line(&call);
     if plan.is_empty() {
         return Err(Error::failed(format!("`{line}` has nothing to do")));
     }

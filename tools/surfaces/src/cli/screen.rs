@@ -64,6 +64,10 @@ impl Person for Screen {
         picker::confirm(question)
     }
 
+    fn show(&self, page: &Page) {
+        let _ = write!(stderr(), "{}", self.paint(page));
+    }
+
     fn picks(&self) -> bool {
         self.sections.is_some()
     }

@@ -70,6 +70,10 @@ impl Person for Relay {
         self.ask(|answer| Question::Confirm(question.to_owned(), answer))
     }
 
+    fn show(&self, page: &Page) {
+        self.tell(News::Shows(page.clone()));
+    }
+
     fn picks(&self) -> bool {
         true
     }

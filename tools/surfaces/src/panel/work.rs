@@ -25,6 +25,8 @@ pub(super) enum News {
     StepStarted(usize, Line),
     StepLine(usize, String),
     StepEnded(usize, StepState),
+    /// What the next confirmation is about.
+    Shows(Page),
     Asks(Question),
     Ended {
         line: String,
@@ -52,6 +54,8 @@ pub(super) struct Work {
     steps: BTreeMap<usize, (Line, Instant, VecDeque<Line>)>,
     doing: Option<String>,
     question: Option<Question>,
+    /// What the question is about.
+    details: Page,
     calls_left: usize,
     pub(super) has_person: bool,
     cancel: Cancel,
@@ -73,6 +77,7 @@ impl Work {
             steps: BTreeMap::new(),
             doing: None,
             question: None,
+            details: Page::default(),
             calls_left: calls.len(),
             has_person: origin == Origin::Person,
             cancel: cancel.clone(),
@@ -145,6 +150,7 @@ impl Work {
             News::StepEnded(number, state) => {
                 self.add_line(number, |started| sections::ending(state, started))
             }
+            News::Shows(page) => self.details = page,
             News::Asks(question) => {
                 self.question = (self.has_person && !self.cancel.is_set()).then_some(question)
             }
@@ -152,6 +158,7 @@ impl Work {
                 let sections = self.sections();
                 self.page.blocks.extend(sections.blocks.into_iter().chain(page.blocks));
                 self.steps.clear();
+                self.details = Page::default();
                 self.calls_left -= 1;
             }
         }
@@ -189,6 +196,7 @@ impl Work {
         let (rows, buttons) = match &self.question {
             Some(Question::Confirm(question, _)) => {
                 page.line(Line::new(Tone::Warn, "?").prose(Tone::Strong, question));
+                page.blocks.extend(self.details.blocks.iter().cloned());
                 (
                     Node::rows(&page, width),
                     vec![
