@@ -28,7 +28,15 @@ impl Context<'_> {
             return Err(Error::failed(format!("{} is read-only", file.display())));
         }
         let after = if body.contains("\r\n") { after.replace('\n', "\r\n") } else { after };
-        files::replace(file, &format!("{}{after}", &before[..before.len() - body.len()]), false)
+        let after = format!("{}{after}", &before[..before.len() - body.len()]);
+        let read = file.exists().then_some(before.as_str());
+        match files::replace_if_unchanged(file, read, &after, files::ORDINARY)? {
+            files::Outcome::Done => Ok(()),
+            files::Outcome::Overtaken => {
+                let why = format!("another program is writing {}", file.display());
+                Err(Error::new(crate::Code::Busy, why).hint("try again"))
+            }
+        }
     }
 
     /// Changes one of this system's settings, keeping the file's comments and mode, where it is in force: under this
