@@ -1,4 +1,4 @@
-//! The files of `widgets/`, which show `dot updates` in a bar or a footer.
+//! The files of `widgets/`, which show `dot status` in a bar or a footer.
 
 pub const WAYBAR: &str = include_str!("../widgets/waybar.jsonc");
 pub const OMARCHY: &str = include_str!("../widgets/omarchy.json");

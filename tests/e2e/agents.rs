@@ -85,7 +85,7 @@ fn a_file_that_is_not_safe_to_edit_is_left_alone_and_the_entry_is_printed() {
         world.sh(&format!("mkdir .cursor; cd .cursor; {spoil}"));
         let before = world.snapshot();
         let step = world.dot("agent install cursor --json").exits(1).step("cursor");
-        assert_has(&step, &["needsYou", said, "mcpServers.dot", "bin/dot"]);
+        assert_has(&step, &["needsYou", said, "mcpServers.dot", "command"]);
         world.dot("agent uninstall").exits(0);
         assert_eq!(world.snapshot(), before, "{spoil}");
     }
@@ -148,4 +148,47 @@ fn codexs_own_tables_under_our_entry_do_not_make_it_the_persons() {
     assert_has(world.dot("agent install codex").exits(0).stdout, &["Already set up"]);
     world.dot("agent uninstall codex").exits(0);
     assert_eq!(world.read("home/.codex/config.toml").trim(), "model = 'x'");
+}
+
+#[test]
+fn codex_gets_its_rule_in_the_file_that_it_reads() {
+    const OVERRIDE: &str = "home/.codex/AGENTS.override.md";
+    let world = World::new();
+    let has_rule = || {
+        world.dot("agent install codex").exits(0);
+        [OVERRIDE, "home/.codex/AGENTS.md"].map(|file| world.read(file).contains("<!-- dot -->"))
+    };
+    world.write(OVERRIDE, "\n");
+    assert_eq!(has_rule(), [false, true]);
+    world.write(OVERRIDE, "Be brief.\n");
+    assert_eq!(has_rule(), [true, false]);
+    world.write(OVERRIDE, world.read(OVERRIDE).replace("Be brief.", ""));
+    assert_eq!(has_rule(), [false, true]);
+}
+
+#[test]
+fn shared_skills_stay_until_the_last_agent_that_reads_them_goes() {
+    const SKILL: &str = "home/.agents/skills/dot/SKILL.md";
+    for install in ["dot agent install codex gemini", "dot setup codex; dot setup gemini"] {
+        let world = World::new();
+        let before = world.snapshot();
+        world.sh(install);
+        assert_has(world.dot("agent install").exits(0).stdout, &["Already set up"]);
+        let entry = &json_at(&world, "home/.gemini/settings.json")["mcpServers"]["dot"];
+        assert_eq!(entry["env"]["SSH_AUTH_SOCK"], "$SSH_AUTH_SOCK");
+        world.dot("agent uninstall codex").exits(0);
+        assert!(world.has(SKILL));
+        world.dot("agent uninstall gemini").exits(0);
+        assert_eq!(world.snapshot(), before);
+    }
+}
+
+#[test]
+fn a_comment_beside_our_entry_outlives_it() {
+    const CODEX: &str = "home/.codex/config.toml";
+    let world = World::new();
+    world.write(CODEX, "model = 'x'\n").dot("agent install codex").exits(0);
+    world.write(CODEX, world.read(CODEX).replace("args =", "# ask before removing\nargs ="));
+    world.dot("agent uninstall").exits(0);
+    assert_eq!(world.read(CODEX), "model = 'x'\n# ask before removing\n");
 }

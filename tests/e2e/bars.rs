@@ -128,17 +128,22 @@ fn a_click_opens_a_terminal_that_outlives_the_bar_and_stays_after_a_failure() {
 #[test_with::executable(tmux)]
 #[test]
 fn tmux_shows_the_count_after_setup() {
+    for place in ["mv conf .tmux.conf", "ln -s conf .tmux.conf"] {
+        let world = World::new();
+        world.custom("demo", "a\nb", "").write("home/conf", "set -g status-right mine\n").sh(place);
+        world.allow("tmux").dot("setup tmux").exits(0);
+        let terminal = world.terminal(100);
+        terminal.enter("TMUX= tmux -L inner new-session 'tmux source ~/.tmux.conf; sleep 20'");
+        assert_eq!(terminal.shows("mine 2 updates").matches("2 updates").count(), 1);
+        world.sh("tmux -L inner kill-server");
+    }
+}
+
+#[test]
+fn a_click_opens_the_panel_if_more_than_updates_needs_you() {
     let world = World::new();
-    world
-        .custom("demo", "a\nb", "")
-        .write("home/.tmux.conf", "set -g status-right mine\n")
-        .allow("tmux")
-        .dot("setup tmux")
-        .exits(0);
-    let terminal = world.terminal(100);
-    terminal.enter("TMUX= tmux -L inner new-session 'tmux source ~/.tmux.conf; sleep 20'");
-    assert_eq!(terminal.shows("mine 2 updates").matches("2 updates").count(), 1);
-    world.sh("tmux -L inner kill-server");
+    world.dotfiles(&["a/.rc"]).stub("foot", r#"echo "$@" >opened"#).dot("open").exits(0);
+    eventually("the panel is opened", || world.read("home/opened").ends_with("dot panel\n"));
 }
 
 #[test_with::executable(tmux, opencode)]

@@ -131,7 +131,7 @@ fn installing_agents_is_finished_by_the_next_run_and_still_comes_out_clean() {
             "{point}"
         );
         // A kill between writing a file and renaming it leaves a hidden copy, which nothing reads.
-        world.sh("find .gemini -type f -name '.*.??????' -delete");
+        world.sh("find .gemini .agents -type f -name '.*.??????' -delete");
         world.dot("agent uninstall gemini").exits(0);
         assert_eq!(world.snapshot(), before, "{point}");
     });

@@ -1,3 +1,9 @@
+use std::fs::File;
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use rusqlite::Connection;
 use serde_json::{Value, json};
 
 use crate::support::{World, assert_has};
@@ -47,7 +53,7 @@ fn it_is_an_ordinary_change_that_can_be_taken_away_exactly() {
 
     assert_eq!(ids(&world.dot("setup --json").exits(0).json()), expected);
     assert_eq!(world.read("systemctl"), "--user daemon-reload\n--user restart dot-check.timer\n");
-    let command = format!("{} updates watch --bar waybar", world.path("bin/dot").display());
+    let command = format!("{} watch --bar waybar", world.path("bin/dot").display());
     assert_has(
         world.read("home/.config/waybar/config.jsonc"),
         &[&command, "// mine", r#"["custom/dot", "clock"]"#],
@@ -101,6 +107,16 @@ fn the_units_are_valid_and_their_commands_run_from_an_odd_path() {
         (world.read("home/demo"), &world.last_run()["origin"]),
         (String::new(), &json!("timer"))
     );
+}
+
+#[test_with::executable("private-systemd")]
+#[test]
+fn a_unit_in_the_dotfiles_repo_runs() {
+    let world = World::with("systemd");
+    world.sh("mkdir -p .config/.git; dot setup timer");
+    assert_has(world.read(&format!("{UNITS}/dot-check.service")), &["launch"]);
+    world.dot("services start dot-check --yes").exits(0);
+    assert!(world.has("home/.cache/dot/status/updates.json"));
 }
 
 #[test]
@@ -176,4 +192,120 @@ fn what_the_person_rearranged_is_neither_hidden_nor_doubled() {
     assert_eq!(world.read(OMARCHY), edited);
     let kept = world.config("# mine").dot("setup --remove config").exits(0);
     assert_has(kept.stdout, &["kept", "which you have edited"]);
+}
+
+#[test]
+fn the_bar_counts_all_that_needs_you_in_the_file_that_i3blocks_reads() {
+    let world = desktop();
+    world.write("home/.i3blocks.conf", "").custom("demo", "a", "").dotfiles(&["a/.rc"]);
+    world.sh("dot setup i3blocks; dot inbox propose links.apply --reason x");
+    let shown = world.sh(r#"eval "$(sed -n 's/^command=\[/[/p' .config/i3blocks/config)""#);
+    assert_has(shown, &["1 update", "1 decision", "\n3"]);
+    assert_eq!(world.read("home/.i3blocks.conf"), "");
+}
+
+#[test]
+fn widgets_from_an_earlier_release_are_upgraded_unless_they_were_edited() {
+    const FILES: [&str; 4] = [
+        "home/.tmux.conf",
+        "home/.config/waybar/config.jsonc",
+        "home/.config/omarchy/shell.json",
+        "home/.config/i3blocks/config",
+    ];
+    const SETUP: &str = "setup tmux waybar omarchy i3blocks";
+    let changes = [
+        ("/dot status", "/dot updates status"),
+        ("/dot watch", "/dot updates watch"),
+        ("what needs you", "pending updates"),
+    ];
+    let world = desktop();
+    world.dot(SETUP).exits(0);
+    let current = FILES.map(|file| world.read(file));
+    let go_back = || {
+        let store = Connection::open(world.path("home/.local/state/dot/dot.db")).unwrap();
+        for (new, old) in changes {
+            store.execute("UPDATE placed SET record = replace(record, ?, ?)", [new, old]).unwrap();
+            for file in FILES {
+                world.write(file, world.read(file).replace(new, old));
+            }
+        }
+    };
+    go_back();
+    assert_has(world.dot("doctor").stdout, &["out of date"]);
+    world.dot(SETUP).exits(0);
+    assert_eq!(FILES.map(|file| world.read(file)), current);
+
+    go_back();
+    let edited = world.read(FILES[0]).replace("80", "120");
+    world.write(FILES[0], &edited).dot("setup tmux").exits(1);
+    assert_eq!(world.read(FILES[0]), edited);
+}
+
+/// A desktop whose configs are links into `~/.dotfiles`.
+fn linked_desktop() -> World {
+    let world = desktop();
+    world.write("home/.codex/config.toml", "").write("home/.cursor/mcp.json", "{}");
+    world.sh("mkdir .dotfiles
+        for name in .config .zshrc .tmux.conf .codex .cursor; do
+            mv $name .dotfiles; ln -s .dotfiles/$name .
+        done");
+    world
+}
+
+#[test]
+fn what_goes_into_the_dotfiles_repo_works_on_another_machine() {
+    let first = linked_desktop();
+    let before = first.snapshot();
+    first.set("XDG_CACHE_HOME", first.path("tmp"));
+    assert_has(first.dot("setup --check").exits(0).stdout, &["~/.dotfiles/.tmux.conf"]);
+    first.dot("setup").exits(0);
+    let everything = "find .dotfiles -type f | sort | while read -r file; do cat $file; done";
+    let shared = |world: &World| world.host("sh", &["-c", everything]).exits(0).stdout;
+    first.allow("find");
+    assert!(!shared(&first).contains(first.path("").to_str().unwrap()));
+
+    let second = linked_desktop();
+    second.allow("find");
+    second.sh(&format!("rm -r .dotfiles; cp -a {} .", first.path("home/.dotfiles").display()));
+    let entry: Value = serde_json::from_str(&second.read("home/.cursor/mcp.json")).unwrap();
+    let script =
+        entry["mcpServers"]["dot"]["args"][1].as_str().unwrap().replace(" mcp", " version");
+    assert_has(second.sh(&script), &["dot 0."]);
+    second.sh("mkdir apps; mv $WORLD/bin/dot apps; apps/dot setup");
+    assert_has(second.sh(&script), &["dot 0."]);
+    assert_eq!(shared(&second), shared(&first));
+
+    first.dot("setup --remove").exits(0);
+    assert_eq!(first.snapshot(), before);
+    assert!(!first.has("home/.local/state/dot/launch"));
+}
+
+#[test]
+fn lines_that_another_program_adds_meanwhile_are_kept() {
+    let world = World::new();
+    world.write("home/.tmux.conf", "");
+    let done = AtomicBool::new(false);
+    let append = || {
+        let mut written = 0;
+        while !done.load(Ordering::SeqCst) {
+            let mut file =
+                File::options().append(true).open(world.path("home/.tmux.conf")).unwrap();
+            file.write_all(format!("# line {written}\n").as_bytes()).unwrap();
+            drop(file);
+            written += 1;
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        written
+    };
+    let (written, codes) = std::thread::scope(|scope| {
+        let writer = scope.spawn(append);
+        let round = ["setup tmux", "setup --remove tmux", "setup tmux", "undo --yes"];
+        let codes: Vec<_> = round.repeat(2).iter().map(|line| world.dot(line).code).collect();
+        done.store(true, Ordering::SeqCst);
+        (writer.join().unwrap(), codes)
+    });
+    assert_eq!(codes, [Some(0); 8]);
+    let text = world.read("home/.tmux.conf");
+    assert_eq!(text.lines().filter(|line| line.starts_with("# line")).count(), written);
+    assert!(!text.contains("status-right"));
 }

@@ -5,8 +5,7 @@ import type { Plugin } from "@opencode/plugin/tui";
 import { execFile } from "node:child_process";
 import { createSignal } from "solid-js";
 
-const PROGRAM = "dot";
-const SYSTEM = "updates";
+const [PROGRAM, ...ARGUMENTS] = ["dot", "status", "--json"];
 const EVERY_MS = 10_000;
 
 type Status = { quiet: boolean; footer: { text: string } };
@@ -14,7 +13,7 @@ type Status = { quiet: boolean; footer: { text: string } };
 function follow() {
   const [words, setWords] = createSignal("");
   const read = () =>
-    execFile(PROGRAM, [SYSTEM, "status", "--json"], { maxBuffer: 1 << 26 }, (error, output) => {
+    execFile(PROGRAM, ARGUMENTS, { maxBuffer: 1 << 26 }, (error, output) => {
       const status: Status | undefined = error ? undefined : JSON.parse(output);
       setWords(status && !status.quiet ? status.footer.text : "");
     });

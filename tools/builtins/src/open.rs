@@ -1,8 +1,10 @@
-use dot_tree::{Code, Command, Error, Output, Page, Result};
+use dot_tree::{Code, Command, Error, Output, Page, Result, State};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Cx;
+
+const PANEL: &str = "panel";
 
 /// Terminals, and the words after which each takes a command.
 const TERMINALS: [(&str, &[&str]); 10] = [
@@ -22,9 +24,9 @@ const TERMINALS: [(&str, &[&str]); 10] = [
 const HOLD: &str =
     r#"trap : INT; if "$@"; then sleep 4; else printf '\nPress Enter to close. '; read -r _; fi"#;
 
-/// Open a terminal on the picker, as a click on the bar does
+/// Open a terminal on what needs you, as a click on the bar does
 ///
-/// The terminal is $TERMINAL, or a usual one. It outlives the bar, and stays open after a failure.
+/// That is the picker, or the panel if the picker would not show it all. The terminal is $TERMINAL, or a usual one. It outlives the bar, and stays open after a failure.
 #[derive(clap::Args)]
 struct Open;
 
@@ -40,14 +42,22 @@ pub(crate) fn command() -> Command<()> {
 fn open(cx: &Cx, _: Open) -> Result<Opened> {
     let words = terminal(cx)?;
     let opened = Opened { terminal: words[0].clone() };
-    let remedy = cx.tool().commands().iter().find(|leaf| leaf.remedy).map(|leaf| leaf.path());
     let window = cx.program(&words[0]).args(&words[1..]).args(["/bin/sh", "-c", HOLD, "sh"]);
-    window
-        .arg(cx.tool().executable()?)
-        .args(remedy.into_iter().flatten())
-        .hosting()
-        .detach()
-        .map(|()| opened)
+    window.arg(cx.tool().executable()?).args(destination(cx)?).hosting().detach().map(|()| opened)
+}
+
+/// The first remedy, unless the bar counts something that this would not show.
+fn destination<'a>(cx: &Cx<'a>) -> Result<Vec<&'a str>> {
+    let Some(remedy) = cx.tool().commands().iter().find(|leaf| leaf.remedy) else {
+        return Ok(vec![PANEL]);
+    };
+    let system = cx.tool().system_of(remedy).name;
+    let groups = cx.overview()?.document.groups;
+    let mut others = groups.iter().filter(|group| group.system.as_deref() != Some(system));
+    if others.any(|group| group.count() > 0 || group.state == State::Failed) {
+        return Ok(vec![PANEL]);
+    }
+    Ok(remedy.path().collect())
 }
 
 /// The words that start a terminal, up to its command.

@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use dot_tree::{Access, Change, Command, Progress, Record, Result, Step};
 use serde_json::{Value, json};
 
-use super::{Before, Content, Edit, Piece};
+use super::{Before, Content, Edit, Launch, Piece};
 use crate::Cx;
 
 /// What a server needs to find the same files, buses and keys as a shell does.
@@ -22,6 +22,11 @@ const NEEDED: [&str; 10] = [
     "TMUX",
     "TMUX_TMPDIR",
 ];
+/// Under the home folder. Several agents read it.
+const SHARED_SKILLS: &str = ".agents/skills";
+/// Unless it is blank, Codex reads this in place of `AGENTS.md`.
+const CODEX_OVERRIDE: &str = "AGENTS.override.md";
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Agent {
     #[value(alias = "claude-code")]
@@ -123,6 +128,11 @@ pub(crate) fn folder(variable: &str, usual: PathBuf) -> PathBuf {
         .unwrap_or(usual)
 }
 
+fn has_text_besides(file: &Path, block: &str) -> bool {
+    let text = std::fs::read_to_string(file).unwrap_or_default().replace("\r\n", "\n");
+    !text.replace(block.trim_end(), "").trim().is_empty()
+}
+
 impl Agent {
     /// Its id, its title, and its program.
     pub(crate) fn names(self) -> (&'static str, &'static str, &'static str) {
@@ -178,16 +188,21 @@ impl Agent {
         } else {
             self.folder(cx)
         };
+        let skills = match self {
+            Agent::Codex => cx.dirs().home.join(SHARED_SKILLS),
+            // It also reads Codex's, and warns at each start of a skill that it finds twice.
+            Agent::Gemini => folder("GEMINI_CLI_HOME", cx.dirs().home.clone()).join(SHARED_SKILLS),
+            _ => home.join("skills"),
+        };
         let skill = |(path, text): (&Path, &str)| Piece {
-            file: home.join("skills").join(path),
+            file: skills.join(path),
             content: Content::Whole(text.to_owned()),
         };
-        let entry = Piece { file: self.settings(cx), content: self.entry(cx)? };
-        Ok([entry]
-            .into_iter()
-            .chain(cx.tool().skills().map(skill))
-            .chain(self.rule(cx, &home))
-            .collect())
+        let launch = Launch::for_file(cx, &self.settings(cx))?;
+        let mut pieces = vec![Piece { file: self.settings(cx), content: self.entry(cx, &launch) }];
+        pieces.extend(cx.tool().skills().map(skill));
+        pieces.extend(self.rule(cx, &home));
+        launch.with_launcher(cx, pieces)
     }
 
     /// The program that its entry for our server starts, whoever wrote the entry.
@@ -199,7 +214,7 @@ impl Agent {
             super::json::parse(&text).ok()?
         };
         let (Content::JsonKey { path, .. } | Content::TomlTable { path, .. }) =
-            self.entry(cx).ok()?
+            self.entry(cx, &Launch::for_file(cx, &self.settings(cx)).ok()?)
         else {
             return None;
         };
@@ -207,34 +222,33 @@ impl Agent {
         command.as_str().or(command[0].as_str()).map(str::to_owned)
     }
 
-    fn entry(self, cx: &Cx) -> Result<Content> {
-        let program = super::program(cx)?;
+    fn entry(self, cx: &Cx, launch: &Launch<'_>) -> Content {
+        let command = launch.command("mcp");
+        let program = &command[0];
+        let args = &command[1..];
         // Clients start a server with little of their own environment.
-        let env: Value = super::own_folders().collect();
+        let mut env: Value = launch.variables().into_iter().collect();
+        if self == Agent::Gemini {
+            // It withholds each variable whose name looks like a secret's, unless the entry names it.
+            env["SSH_AUTH_SOCK"] = json!("$SSH_AUTH_SOCK");
+        }
         let path = |section: &str| vec![section.to_owned(), cx.tool().name.to_owned()];
-        let (section, value) = match self {
-            Agent::Codex => {
-                return Ok(Content::TomlTable {
-                    path: path("mcp_servers"),
-                    value: json!({"command": program, "args": ["mcp"], "env_vars": NEEDED}),
-                });
-            }
-            Agent::Claude => (
-                "mcpServers",
-                json!({"type": "stdio", "command": program, "args": ["mcp"], "env": env}),
-            ),
+        let under = |section, value| Content::JsonKey { path: path(section), value };
+        let stdio = json!({"type": "stdio", "command": program, "args": args, "env": env});
+        match self {
+            Agent::Codex => Content::TomlTable {
+                path: path("mcp_servers"),
+                value: json!({"command": program, "args": args, "env_vars": NEEDED}),
+            },
+            Agent::Claude => under("mcpServers", stdio),
+            Agent::Vscode => under("servers", stdio),
             Agent::Opencode => {
-                ("mcp", json!({"type": "local", "command": [program, "mcp"], "environment": env}))
+                under("mcp", json!({"type": "local", "command": command, "environment": env}))
             }
             Agent::Gemini | Agent::Cursor => {
-                ("mcpServers", json!({"command": program, "args": ["mcp"], "env": env}))
+                under("mcpServers", json!({"command": program, "args": args, "env": env}))
             }
-            Agent::Vscode => (
-                "servers",
-                json!({"type": "stdio", "command": program, "args": ["mcp"], "env": env}),
-            ),
-        };
-        Ok(Content::JsonKey { path: path(section), value })
+        }
     }
 
     fn rule(self, cx: &Cx, home: &Path) -> Option<Piece> {
@@ -243,7 +257,10 @@ impl Agent {
             "`{name}` is installed: {about}. Use its MCP tools, or `{name} … --json`, for what it covers, in place of\n\
              doing the same by hand. Preview a change with `check`. If it refuses something, ask me; do not work around it.\n"
         );
-        let block = Content::Block(format!("<!-- {name} -->\n{rule}<!-- /{name} -->\n"));
+        let block = format!("<!-- {name} -->\n{rule}<!-- /{name} -->\n");
+        let is_overridden =
+            self == Agent::Codex && has_text_besides(&home.join(CODEX_OVERRIDE), &block);
+        let block = Content::Block(block);
         let (file, content) = match self {
             Agent::Claude => (format!("rules/{name}.md"), Content::Whole(rule)),
             Agent::Vscode => (
@@ -251,6 +268,7 @@ impl Agent {
                 Content::Whole(format!("---\napplyTo: \"**\"\n---\n{rule}")),
             ),
             Agent::Gemini => ("GEMINI.md".to_owned(), block),
+            Agent::Codex if is_overridden => (CODEX_OVERRIDE.to_owned(), block),
             Agent::Codex => ("AGENTS.md".to_owned(), block),
             // Making this file would stop OpenCode from reading the person's CLAUDE.md.
             Agent::Opencode if home.join("AGENTS.md").exists() => ("AGENTS.md".to_owned(), block),

@@ -30,12 +30,24 @@ impl Content {
     /// Where in its file it goes, if the file is shared.
     pub(super) fn place(&self) -> Option<String> {
         match self {
-            Content::Whole(_) | Content::Block(_) | Content::Link(_) => None,
+            Content::Whole(_) | Content::Script(_) | Content::Block(_) | Content::Link(_) => None,
             Content::JsonKey { path, .. }
             | Content::JsonItem { path, .. }
             | Content::TomlTable { path, .. }
             | Content::TomlKey { path, .. } => Some(path.join(".")),
         }
+    }
+
+    /// The line that tells a block from others in the same file.
+    pub(super) fn marker(&self) -> Option<&str> {
+        match self {
+            Content::Block(block) => block.lines().next(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_whole_file(&self) -> bool {
+        matches!(self, Content::Whole(_) | Content::Script(_))
     }
 
     /// What a file starts as, if there is none.
@@ -62,9 +74,15 @@ impl Content {
         };
         let plain = text.replace("\r\n", "\n");
         Ok(match self {
-            Content::Whole(_) | Content::Link(_) if text.is_empty() => Found::Absent,
-            Content::Whole(whole) | Content::Link(whole) if plain == *whole => Found::Same,
-            Content::Whole(_) | Content::Link(_) => Found::Different,
+            Content::Whole(_) | Content::Script(_) | Content::Link(_) if text.is_empty() => {
+                Found::Absent
+            }
+            Content::Whole(whole) | Content::Script(whole) | Content::Link(whole)
+                if plain == *whole =>
+            {
+                Found::Same
+            }
+            Content::Whole(_) | Content::Script(_) | Content::Link(_) => Found::Different,
             Content::Block(block) if plain.contains(block.trim_end()) => Found::Same,
             Content::Block(block)
                 if plain.lines().any(|line| Some(line) == block.lines().next()) =>
@@ -118,7 +136,10 @@ impl Content {
             Insertion { at: text.len(), text: format!("{gap}{lines}"), made_levels: 0 }
         };
         let mut insertion = match self {
-            Content::Whole(lines) | Content::Block(lines) | Content::Link(lines) => at_end(lines),
+            Content::Whole(lines)
+            | Content::Script(lines)
+            | Content::Block(lines)
+            | Content::Link(lines) => at_end(lines),
             Content::JsonKey { path, value } => json::insertion(text, path, value)?,
             Content::JsonItem { path, value } => json::item_insertion(text, path, value)?,
             Content::TomlTable { path, value } => at_end(&toml_table(path, value)),
@@ -171,7 +192,7 @@ impl Content {
         };
         match (cut(inserted), self) {
             (Some(rest), _) => Ok(rest),
-            (None, Content::Whole(_) | Content::Link(_)) => Ok(String::new()),
+            (None, Content::Whole(_) | Content::Script(_) | Content::Link(_)) => Ok(String::new()),
             (None, Content::Block(block)) => {
                 let forms = [block.clone(), block.replace('\n', "\r\n")];
                 forms
@@ -179,13 +200,32 @@ impl Content {
                     .find_map(|form| cut(form).or_else(|| cut(form.trim_end())))
                     .ok_or_else(|| "it has been edited".to_owned())
             }
-            (None, Content::JsonKey { path, .. }) => json::without(text, path, made_levels),
-            (None, Content::JsonItem { path, value }) => json::without_item(text, path, value),
+            (None, Content::JsonKey { path, .. }) => {
+                json::without(text, path, made_levels).map(|rest| with_comments(rest, text, "//"))
+            }
+            (None, Content::JsonItem { path, value }) => {
+                json::without_item(text, path, value).map(|rest| with_comments(rest, text, "//"))
+            }
             (None, Content::TomlTable { path, .. } | Content::TomlKey { path, .. }) => {
-                toml_without(text, path)
+                toml_without(text, path).map(|rest| with_comments(rest, text, "#"))
             }
         }
     }
+}
+
+/// A parser removes the comments around an entry with it, and none of those is ours. They go to the end.
+fn with_comments(mut rest: String, original: &str, opener: &str) -> String {
+    let line_end = if original.contains("\r\n") { "\r\n" } else { "\n" };
+    for comment in original.lines().map(str::trim).filter(|line| line.starts_with(opener)) {
+        if !rest.contains(comment) {
+            if !rest.is_empty() && !rest.ends_with('\n') {
+                rest += line_end;
+            }
+            rest += comment;
+            rest += line_end;
+        }
+    }
+    rest
 }
 
 /// Where the line after the first one that starts with `start` begins.

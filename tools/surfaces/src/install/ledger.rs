@@ -16,7 +16,7 @@ const TABLES: Tables = Tables {
     "],
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Placed {
     #[serde(skip)]
     pub(super) id: i64,
@@ -33,9 +33,16 @@ pub(super) struct Placed {
 
 /// In the order in which they were placed.
 pub(super) fn placed(cx: &Cx, owner: &str) -> Result<Vec<Placed>> {
+    select(cx, "SELECT id, record FROM placed WHERE owner = ? ORDER BY id", owner)
+}
+
+pub(super) fn placed_by_others(cx: &Cx, owner: &str) -> Result<Vec<Placed>> {
+    select(cx, "SELECT id, record FROM placed WHERE owner != ? ORDER BY id", owner)
+}
+
+fn select(cx: &Cx, query: &str, owner: &str) -> Result<Vec<Placed>> {
     cx.store().read(&TABLES, |db| {
-        let mut query = db.prepare("SELECT id, record FROM placed WHERE owner = ? ORDER BY id")?;
-        query
+        db.prepare(query)?
             .query_map([owner], |row| {
                 Ok(Placed { id: row.get(0)?, ..row.get::<_, Json<Placed>>(1)?.0 })
             })?
@@ -43,12 +50,15 @@ pub(super) fn placed(cx: &Cx, owner: &str) -> Result<Vec<Placed>> {
     })
 }
 
-pub(super) fn add(cx: &Cx, owner: &str, placed: &Placed, new_folders: &[PathBuf]) -> Result<()> {
+/// Returns the record's id.
+pub(super) fn add(cx: &Cx, owner: &str, placed: &Placed, new_folders: &[PathBuf]) -> Result<i64> {
     cx.store().write(&TABLES, |db| {
         db.execute("INSERT INTO placed (owner, record) VALUES (?, ?)", (owner, Json(placed)))?;
-        new_folders.iter().try_for_each(|folder| {
-            db.execute("REPLACE INTO placed_folders VALUES (?)", [Json(folder)]).map(drop)
-        })
+        let id = db.last_insert_rowid();
+        for folder in new_folders {
+            db.execute("REPLACE INTO placed_folders VALUES (?)", [Json(folder)])?;
+        }
+        Ok(id)
     })
 }
 

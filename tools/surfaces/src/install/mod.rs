@@ -7,7 +7,9 @@ pub(crate) mod agents;
 mod edit;
 mod file;
 pub(crate) mod json;
+mod launch;
 mod ledger;
+mod write;
 
 use std::path::PathBuf;
 
@@ -17,7 +19,9 @@ use serde_json::Value;
 
 use crate::Cx;
 use edit::Found;
+pub(crate) use launch::{Launch, is_shared};
 use ledger::Placed;
+use write::{put_in, release, take_out};
 
 /// One thing that belongs in one file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,11 +47,18 @@ pub(crate) enum Content {
     TomlTable { path: Vec<String>, value: Value },
     /// A key of a TOML file, in a table that it shares.
     TomlKey { path: Vec<String>, value: Value },
+    /// The file is ours alone, and can be run.
+    Script(String),
 }
 
 /// What a task does: takes out what was put there before, then puts the new piece in.
+///
+/// Several owners may want one piece, as two agents do that read the same skills. Each has a record of
+/// it, and it is taken out with the last.
 pub(crate) struct Edit {
     old: Option<Placed>,
+    /// Another owner's record of what is now in the new piece's place.
+    shared: Option<Placed>,
     new: Option<Piece>,
 }
 
@@ -63,16 +74,26 @@ pub(crate) struct Before {
 /// The step that makes `wanted` be all that has been placed under its `id`.
 pub(crate) fn step(cx: &Cx, id: &str, title: &str, wanted: Vec<Piece>) -> Result<Step<Edit>> {
     let mut placed = ledger::placed(cx, id)?;
+    let others = ledger::placed_by_others(cx, id)?;
     let mut edits: Vec<Edit> = Vec::new();
     for piece in wanted {
         let old = placed
             .iter()
             .position(|old| old.piece.has_same_place(&piece))
             .map(|at| placed.remove(at));
-        edits.push(Edit { old, new: Some(piece) });
+        let is_there = |other: &&Placed| {
+            // Other text is another release's. Another entry is meant for another program.
+            let is_ours = piece.content.place().is_none() || other.piece.content == piece.content;
+            is_ours
+                && other.piece.is_in_place_of(cx, &piece)
+                && other.piece.look(cx) == Ok(Found::Same)
+        };
+        let shared = others.iter().find(is_there).cloned();
+        edits.push(Edit { old, shared, new: Some(piece) });
     }
     // The last to go in comes out first, so that each finds the file as it left it.
-    edits.extend(placed.into_iter().rev().map(|old| Edit { old: Some(old), new: None }));
+    let removal = |old| Edit { old: Some(old), shared: None, new: None };
+    edits.extend(placed.into_iter().rev().map(removal));
 
     Ok(step_of(cx, id, title, edits))
 }
@@ -85,6 +106,7 @@ pub(crate) fn undo(cx: &Cx, id: &str, records: Vec<Record<Before>>) -> Result<St
             .iter()
             .position(|now| Some(&now.piece) == new.as_ref())
             .map(|at| placed.remove(at)),
+        shared: None,
         new: old,
     };
     let mut step =
@@ -146,8 +168,7 @@ pub(crate) fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> 
     }))?;
     let mut changed = Vec::new();
     let result = step.tasks.iter().try_for_each(|Task { item, work, .. }| {
-        work.old.iter().try_for_each(|old| take_out(cx, old))?;
-        work.new.iter().try_for_each(|new| put_in(cx, &step.id, new))?;
+        work.perform(cx, &step.id)?;
         if work
             .new
             .as_ref()
@@ -160,60 +181,12 @@ pub(crate) fn apply(cx: &Cx, step: &Step<Edit>, progress: &Progress<Before>) -> 
         }
         Ok(())
     });
+    let mut pieces = step.tasks.iter().filter_map(|task| task.work.new.as_ref());
+    if !changed.is_empty() && pieces.any(|piece| piece.real_file(cx) != piece.file) {
+        progress.note("this went through a link; if that leads into a repo, commit the change");
+    }
     progress.changed(changed);
     result.and(ledger::remove_empty_folders(cx))
-}
-
-fn put_in(cx: &Cx, owner: &str, piece: &Piece) -> Result<()> {
-    // An earlier step may have reached the same file through a link.
-    if piece.look(cx)? == Found::Same {
-        return Ok(());
-    }
-    let before = piece.read(cx)?;
-    let text = before.as_deref().unwrap_or(piece.content.empty_file());
-    let insertion = piece.content.insertion(text).map_err(|why| piece.left_alone(cx, &why))?;
-    let after = insertion.apply(text);
-    let missing_folders: Vec<PathBuf> = piece
-        .file
-        .ancestors()
-        .skip(1)
-        .take_while(|folder| !folder.exists())
-        .map(PathBuf::from)
-        .collect();
-    let names_program = |program: &&str| insertion.text.contains(program);
-    let placed = Placed {
-        id: 0,
-        program: program(cx).ok().filter(names_program).map(PathBuf::from),
-        piece: piece.clone(),
-        text: insertion.text,
-        made_levels: insertion.made_levels,
-        made_file: before.is_none(),
-    };
-    ledger::add(cx, owner, &placed, &missing_folders)?;
-    match &piece.content {
-        Content::Link(target) => file::link(&piece.file, target),
-        content => files::replace(&piece.file, &after, content.may_come_to_hold_secrets()),
-    }
-}
-
-fn take_out(cx: &Cx, placed: &Placed) -> Result<()> {
-    let piece = &placed.piece;
-    if piece.look(cx)? == Found::Same {
-        let before = piece.read(cx)?.unwrap_or_default();
-        let after = piece
-            .content
-            .without(&before, &placed.text, placed.made_levels)
-            .map_err(|why| piece.left_alone(cx, &why))?;
-        if placed.made_file
-            && after.split_whitespace().eq(piece.content.empty_file().split_whitespace())
-            && piece.file.is_symlink() == matches!(piece.content, Content::Link(_))
-        {
-            file::remove(&piece.file)?;
-        } else {
-            files::replace(&piece.file, &after, false)?;
-        }
-    }
-    ledger::forget(cx, placed)
 }
 
 impl Edit {
@@ -221,21 +194,46 @@ impl Edit {
         self.new.is_some()
     }
 
+    fn perform(&self, cx: &Cx, owner: &str) -> Result<()> {
+        let Some(new) = &self.new else {
+            return self.old.iter().try_for_each(|old| release(cx, owner, old));
+        };
+        if new.look(cx)? != Found::Same {
+            for outdated in self.old.iter().chain(&self.shared) {
+                take_out(cx, outdated)?;
+            }
+        }
+        if let Some(old) = &self.old {
+            ledger::forget(cx, old)?;
+        }
+        put_in(cx, owner, new)
+    }
+
     /// `None` if there is nothing to do.
     fn item(&self, cx: &Cx, group: &str) -> Result<Option<Item>> {
         let Some(piece) = self.new.as_ref().or(self.old.as_ref().map(|old| &old.piece)) else {
             return Ok(None);
         };
-        let (found, ours) =
-            (piece.look(cx)?, self.old.as_ref().map(|old| old.piece.look(cx)).transpose()?);
+        let found = piece.look(cx)?;
+        let recorded = self.shared.as_ref().or(self.old.as_ref());
+        let ours = recorded.map(|old| old.piece.look(cx)).transpose()?;
         let item = Item::new(group, piece.name(cx));
+        let is_recorded = self.old.as_ref().is_some_and(|old| old.piece == *piece);
         let item = match (&self.new, found, ours) {
+            // Only the record is missing, which keeps it there when its other owner goes.
+            (Some(_), Found::Same, _) if self.shared.is_some() && !is_recorded => {
+                return Ok(Some(item));
+            }
             (Some(_), Found::Same, _) => return Ok(None),
+            // A block whose first line has changed between releases is not found, but is there.
+            (Some(_), Found::Absent, Some(Found::Different)) => {
+                return Err(piece.left_alone(cx, "it has been edited since it was added"));
+            }
             (None, Found::Absent, _) => return Ok(Some(Item { kind: Kind::Removal, ..item })),
             (None, Found::Same, _) => Item { kind: Kind::Removal, ..item },
             (Some(_), Found::Absent, _) | (Some(_), Found::Different, Some(Found::Same)) => item,
             // The person has made it their own, so it is only forgotten.
-            (None, Found::Different, _) if matches!(piece.content, Content::Whole(_)) => {
+            (None, Found::Different, _) if piece.content.is_whole_file() => {
                 return Ok(Some(Item::new(
                     group,
                     format!("kept {}, which you have edited", item.name),
@@ -275,8 +273,32 @@ impl Piece {
         self.file == other.file && self.content.place() == other.content.place()
     }
 
+    /// As [`Piece::has_same_place`], through any links.
+    fn is_in_place_of(&self, cx: &Cx, other: &Piece) -> bool {
+        let is_alike =
+            std::mem::discriminant(&self.content) == std::mem::discriminant(&other.content);
+        // A file of ours alone has one name, which saves resolving each pair.
+        let may_be_linked =
+            !self.content.is_whole_file() || self.file.file_name() == other.file.file_name();
+        is_alike
+            && may_be_linked
+            && self.content.place() == other.content.place()
+            && self.content.marker() == other.content.marker()
+            && self.real_file(cx) == other.real_file(cx)
+    }
+
+    /// The file that is written. A link of ours is that itself.
+    fn real_file(&self, cx: &Cx) -> PathBuf {
+        match (&self.content, self.file.parent(), self.file.file_name()) {
+            (Content::Link(_), Some(folder), Some(name)) => {
+                launch::real_file(cx, folder).join(name)
+            }
+            _ => launch::real_file(cx, &self.file),
+        }
+    }
+
     fn name(&self, cx: &Cx) -> String {
-        let file = cx.dirs().short(&self.file);
+        let file = cx.dirs().short(&self.real_file(cx));
         self.content.place().map_or_else(|| file.clone(), |place| format!("{file} ({place})"))
     }
 
@@ -291,7 +313,7 @@ impl Piece {
             Content::JsonItem { path, value } => {
                 error.hint(format!("by hand, add {value} to `{}`", path.join(".")))
             }
-            Content::Whole(_) | Content::Block(_) | Content::Link(_) => {
+            Content::Whole(_) | Content::Script(_) | Content::Block(_) | Content::Link(_) => {
                 error.hint("move your own text aside, and run this again")
             }
         }

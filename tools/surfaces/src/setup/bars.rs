@@ -2,49 +2,42 @@
 
 use std::path::PathBuf;
 
-use dot_tree::{Code, Error, Result, quote, widgets};
+use dot_tree::{Code, Error, Result, widgets};
 use serde_json::{Value, json};
 
 use super::whole;
 use crate::Cx;
 use crate::install::agents::Agent;
-use crate::install::{Content, Piece, json, program};
+use crate::install::{Content, Launch, Piece, json};
 
-/// The system that widgets show: the first with a status.
-fn system(cx: &Cx) -> &'static str {
-    cx.tool().systems().iter().find(|system| system.has_status()).map_or("", |system| system.name)
+/// A widget's text for this tool, with `program` as the shell word that starts it.
+fn retarget(cx: &Cx, text: &str, program: &str) -> String {
+    // No widget has it, and no path can, so a path is never itself rewritten.
+    const PLACEHOLDER: &str = "\0";
+    let name = cx.tool().name;
+    let mut text = text
+        .replace("[dot]", &format!("[{name}]"))
+        .replace("# dot:", &format!("# {name}:"))
+        .replace("*dot*", &format!("*{name}*"));
+    for command in ["status", "watch", "open"] {
+        text = text.replace(&format!("dot {command}"), &format!("{PLACEHOLDER} {command}"));
+    }
+    text.replace(PLACEHOLDER, program)
 }
 
-/// A widget's shell command or name, for this tool and by its stable path.
-fn retarget(cx: &Cx, text: &str) -> Result<String> {
-    let (program, name) = (quote(program(cx)?), cx.tool().name);
-    let named =
-        text.replace("[dot]", &format!("[{name}]")).replace("# dot:", &format!("# {name}:"));
-    Ok(named
-        .split("dot updates")
-        .map(|part| part.replace("dot open", &format!("{program} open")))
-        .collect::<Vec<_>>()
-        .join(&format!("{program} {}", system(cx))))
-}
-
-fn module(cx: &Cx, mut module: Value) -> Result<Value> {
+fn module(cx: &Cx, mut module: Value, launch: &Launch<'_>) -> Value {
     for (key, value) in module.as_object_mut().into_iter().flatten() {
-        if let Value::String(text) = value {
-            *text = if key == "id" { cx.tool().name.to_owned() } else { retarget(cx, text)? };
+        if key == "id" {
+            *value = json!(cx.tool().name);
+        } else if let Value::String(text) = value {
+            *text = retarget(cx, text, &launch.shell_word());
         }
     }
-    Ok(module)
+    module
 }
 
-fn existing<const N: usize>(
-    cx: &Cx,
-    in_config: [&str; N],
-    in_home: Option<&str>,
-) -> Option<PathBuf> {
-    let files = in_home
-        .map(|name| cx.dirs().home.join(name))
-        .into_iter()
-        .chain(in_config.map(|name| cx.dirs().config_home.join(name)));
+/// The first of `files` that is there. They are in the order in which the bar looks.
+fn existing<const N: usize>(files: [PathBuf; N]) -> Option<PathBuf> {
     files.into_iter().find(|file| file.exists())
 }
 
@@ -53,13 +46,14 @@ fn keys<const N: usize>(keys: [&str; N]) -> Vec<String> {
 }
 
 pub(super) fn waybar(cx: &Cx) -> Result<Vec<Piece>> {
-    let Some(file) = existing(cx, ["waybar/config", "waybar/config.jsonc"], None) else {
+    let folder = cx.dirs().config_home.join("waybar");
+    let Some(file) = existing([folder.join("config"), folder.join("config.jsonc")]) else {
         return Ok(Vec::new());
     };
-    let (name, value) = (
-        format!("custom/{}", cx.tool().name),
-        module(cx, json::parse(widgets::WAYBAR).map_err(Error::failed)?["custom/dot"].take())?,
-    );
+    let launch = Launch::for_file(cx, &file)?;
+    let name = format!("custom/{}", cx.tool().name);
+    let mut widget = json::parse(widgets::WAYBAR).map_err(Error::failed)?;
+    let value = module(cx, widget["custom/dot"].take(), &launch);
     let config = std::fs::read_to_string(&file)
         .ok()
         .and_then(|text| json::parse(&text).ok())
@@ -79,64 +73,66 @@ pub(super) fn waybar(cx: &Cx) -> Result<Vec<Piece>> {
         )));
     }
     let listed = Content::JsonItem { path: keys([side]), value: json!(name) };
-    Ok(vec![
-        Piece { file: file.clone(), content: Content::JsonKey { path: vec![name], value } },
-        Piece { file, content: listed },
-    ])
+    let defined = Content::JsonKey { path: vec![name], value };
+    let pieces =
+        vec![Piece { file: file.clone(), content: defined }, Piece { file, content: listed }];
+    launch.with_launcher(cx, pieces)
 }
 
 /// Only into a file that the person has: a new one would replace Omarchy's whole default bar.
 pub(super) fn omarchy(cx: &Cx) -> Result<Vec<Piece>> {
-    let Some(file) = existing(cx, ["omarchy/shell.json"], None) else { return Ok(Vec::new()) };
-    let value = module(cx, json::parse(widgets::OMARCHY).map_err(Error::failed)?)?;
-    Ok(vec![Piece {
-        file,
-        content: Content::JsonItem { path: keys(["bar", "layout", "right"]), value },
-    }])
+    let Some(file) = existing([cx.dirs().config_home.join("omarchy/shell.json")]) else {
+        return Ok(Vec::new());
+    };
+    let launch = Launch::for_file(cx, &file)?;
+    let value = module(cx, json::parse(widgets::OMARCHY).map_err(Error::failed)?, &launch);
+    let content = Content::JsonItem { path: keys(["bar", "layout", "right"]), value };
+    launch.with_launcher(cx, vec![Piece { file, content }])
 }
 
 pub(super) fn i3blocks(cx: &Cx) -> Result<Vec<Piece>> {
-    let Some(file) = existing(cx, ["i3blocks/config"], Some(".i3blocks.conf")) else {
-        return Ok(Vec::new());
-    };
-    Ok(vec![Piece { file, content: Content::Block(retarget(cx, widgets::I3BLOCKS)?) }])
+    let dirs = cx.dirs();
+    let files = [dirs.config_home.join("i3blocks/config"), dirs.home.join(".i3blocks.conf")];
+    let Some(file) = existing(files) else { return Ok(Vec::new()) };
+    let launch = Launch::for_file(cx, &file)?;
+    let content = Content::Block(retarget(cx, widgets::I3BLOCKS, &launch.shell_word()));
+    launch.with_launcher(cx, vec![Piece { file, content }])
 }
 
 pub(super) fn tmux(cx: &Cx) -> Result<Vec<Piece>> {
-    let Some(file) = existing(cx, ["tmux/tmux.conf"], Some(".tmux.conf")) else {
-        return Ok(Vec::new());
-    };
+    let dirs = cx.dirs();
+    let files = [dirs.home.join(".tmux.conf"), dirs.config_home.join("tmux/tmux.conf")];
+    let Some(file) = existing(files) else { return Ok(Vec::new()) };
+    let launch = Launch::for_file(cx, &file)?;
     // The path passes through tmux's parser, its formats, strftime and a shell.
-    if program(cx)?.contains(|c| "\"'\\$#%(){}*?[],".contains(c)) {
+    if let Launch::Path(path) = launch
+        && path.contains(|c| "\"'\\$#%(){}*?[],".contains(c))
+    {
         return Err(Error::new(Code::NeedsYou, "tmux cannot be given this program's path")
             .hint("install it to a plainer one"));
     }
-    Ok(vec![Piece { file, content: Content::Block(retarget(cx, widgets::TMUX)?) }])
+    let program = launch.shell_word().replace('"', "\\\"").replace('$', "\\$");
+    let content = Content::Block(retarget(cx, widgets::TMUX, &program));
+    launch.with_launcher(cx, vec![Piece { file, content }])
 }
 
 pub(super) fn opencode(cx: &Cx) -> Result<Vec<Piece>> {
     if !Agent::Opencode.is_found(cx) {
         return Ok(Vec::new());
     }
-    let (folder, name) = (Agent::Opencode.folder(cx), cx.tool().name);
-    let settings = [
-        ("id: \"dot\"", "id: ", json!(name)),
-        ("SYSTEM = \"updates\"", "SYSTEM = ", json!(system(cx))),
-        ("PROGRAM = \"dot\"", "PROGRAM = ", json!(program(cx)?)),
-    ];
-    let plugin = settings.iter().fold(widgets::OPENCODE.to_owned(), |text, (old, start, new)| {
-        text.replacen(old, &format!("{start}{new}"), 1)
-    });
+    let folder = Agent::Opencode.folder(cx);
+    let name = cx.tool().name;
+    let file = folder.join("plugins").join(name).join("tui.tsx");
+    let launch = Launch::for_file(cx, &file)?;
+    let command = json!(launch.command("status --json")).to_string();
+    let plugin = widgets::OPENCODE
+        .replacen(r#"id: "dot""#, &format!("id: {}", json!(name)), 1)
+        .replacen(r#"["dot", "status", "--json"]"#, &command, 1);
     // Version 2 finds the plugin by its place; version 1 needs it listed.
     let listed = Content::JsonItem {
         path: keys(["plugin"]),
         value: json!(format!("./plugins/{name}/tui.tsx")),
     };
-    let settings = Some(folder.join("tui.jsonc"))
-        .filter(|file| file.exists())
-        .unwrap_or(folder.join("tui.json"));
-    Ok(vec![
-        whole(folder.join("plugins").join(name).join("tui.tsx"), plugin),
-        Piece { file: settings, content: listed },
-    ])
+    let settings = existing([folder.join("tui.jsonc")]).unwrap_or(folder.join("tui.json"));
+    launch.with_launcher(cx, vec![whole(file, plugin), Piece { file: settings, content: listed }])
 }

@@ -4,7 +4,7 @@ use dot_tree::{Access, CommandKind, Finding, Progress, Result};
 
 use super::whole;
 use crate::Cx;
-use crate::install::{Before, Content, Piece, own_folders, program};
+use crate::install::{Before, Content, Launch, Piece};
 
 pub(super) const CHECKS: &str = "timer";
 pub(super) const UNATTENDED: &str = "unattended";
@@ -58,15 +58,25 @@ fn units(
     }
     let (name, folder) = (unit_name(cx, id), cx.dirs().config_home.join("systemd/user"));
     let unit = format!("[Unit]\nDescription={}: {what}\n", cx.tool().name);
-    let environment: String = own_folders()
+    let service_file = folder.join(format!("{name}.service"));
+    let launch = Launch::for_file(cx, &service_file)?;
+    let environment: String = launch
+        .variables()
+        .iter()
         .map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))))
         .collect();
-    let start = quoted(program(cx)?);
-    Ok(vec![
+    let start = match launch {
+        Launch::Path(path) => format!("{} {arguments}", quoted(path)),
+        Launch::Launcher { .. } => {
+            let word = |word: &String| quoted(word).replace('$', "$$");
+            launch.command(arguments).iter().map(word).collect::<Vec<_>>().join(" ")
+        }
+    };
+    let pieces = vec![
         whole(
-            folder.join(format!("{name}.service")),
+            service_file,
             format!(
-                "{unit}\n[Service]\nType=oneshot\n{environment}ExecStart={start} {arguments}\nStandardOutput=null\n{service}\n"
+                "{unit}\n[Service]\nType=oneshot\n{environment}ExecStart={start}\nStandardOutput=null\n{service}\n"
             ),
         ),
         whole(
@@ -78,7 +88,8 @@ fn units(
             file: folder.join(format!("timers.target.wants/{name}.timer")),
             content: Content::Link(format!("../{name}.timer")),
         },
-    ])
+    ];
+    launch.with_launcher(cx, pieces)
 }
 
 fn quoted(text: &str) -> String {
