@@ -245,12 +245,7 @@ impl Entry {
         let counted = self.items.iter().filter(|item| item.counts());
         let before: HashMap<&str, &Item> = counted.map(|item| (item.id.as_str(), item)).collect();
         for item in &mut items {
-            let texts = [&mut item.id, &mut item.name].into_iter();
-            for text in
-                texts.chain([&mut item.from, &mut item.to, &mut item.reason].into_iter().flatten())
-            {
-                *text = redact(text).into_owned();
-            }
+            item.redact();
             if let Some(reason) = &mut item.reason {
                 *reason = shorten(reason, limit::LONGEST_REASON).into_owned();
             }

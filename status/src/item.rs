@@ -1,5 +1,9 @@
+use std::borrow::Cow;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::secrets::{redact, redact_urls};
 
 /// One thing that a check found, or that a change works on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -67,6 +71,19 @@ impl Item {
     /// Marks an item whose own check failed, in a group whose other items are good.
     pub fn fail(self, reason: impl Into<String>) -> Self {
         Item { kind: Kind::Failed, reason: Some(reason.into()), ..self }
+    }
+
+    /// Hides the secrets in its texts.
+    pub fn redact(&mut self) {
+        let versions = [&mut self.from, &mut self.to].into_iter().flatten();
+        for name in [&mut self.id, &mut self.name].into_iter().chain(versions) {
+            if let Cow::Owned(safe) = redact_urls(name) {
+                *name = safe;
+            }
+        }
+        if let Some(reason) = &mut self.reason {
+            *reason = redact(reason).into_owned();
+        }
     }
 
     /// Whether it needs the person. One that could not be checked counts as it last did.

@@ -10,6 +10,7 @@ mod file;
 mod item;
 mod limit;
 mod quiet;
+pub mod secrets;
 mod summary;
 pub mod text;
 mod toast;

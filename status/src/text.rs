@@ -1,9 +1,8 @@
 //! Making outside text safe to store and to show.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
+pub use crate::secrets::redact;
 
 /// `text` as one line that a terminal or a bar can only display.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -17,16 +16,6 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// Includes the marks that reverse the direction of what follows them.
 fn is_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// `text` without the credentials in its URLs.
-pub fn redact(text: &str) -> Cow<'_, str> {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        let user_info = r"(://)[^/\s]+(@)";
-        let query = r#"([?&][\w.-]*(?i:token|key|secret|pass|auth|sig|cred)[\w.-]*=)[^&\s'"]+"#;
-        Regex::new(&format!("{user_info}|{query}")).expect("the pattern is valid")
-    });
-    if text.contains("://") { SECRET.replace_all(text, "$1$3***$2") } else { Cow::Borrowed(text) }
 }
 
 /// At most `limit` characters of `text`, ending in an ellipsis if any were cut.
@@ -62,27 +51,12 @@ mod tests {
         assert_eq!(printable("\x1b[31mred\x1b[0m\tand\x1b]0;title\x07 plain\r"), "red and plain");
     }
 
-    #[test]
-    fn only_the_secret_parts_of_a_url_go() {
-        assert_eq!(
-            redact("get https://me:p@ss@host/a@b?v=1&access_token=abc failed"),
-            "get https://***@host/a@b?v=1&access_token=*** failed"
-        );
-        assert_eq!(redact("https://host/@scope/pkg"), "https://host/@scope/pkg");
-    }
-
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
         fn no_control_character_survives(text in "(\\PC|[\\x00-\\x1f\\x7f-\\x9f]|\\x1b\\[){0,40}") {
             prop_assert!(!printable(&text).chars().any(char::is_control));
-        }
-
-        #[test]
-        fn no_password_survives(before in "[a-z ]{0,9}", password in "Z[A-Za-z0-9%:@!$]{0,20}") {
-            let text = format!("{before}https://me:{password}@host/x");
-            prop_assert_eq!(redact(&text), format!("{before}https://***@host/x"));
         }
 
         #[test]
