@@ -129,7 +129,8 @@ fn machine(times: usize) -> World {
         .sh("dot term create-tab work; dot term run work 'seq 40' --yes");
     let history = format!(
         "WITH RECURSIVE n(id) AS (SELECT 100 UNION SELECT id + 1 FROM n WHERE id < {} + 99)
-         INSERT INTO runs SELECT n.id, command, changed_by, line, origin, state, error, started_at, ended_at FROM n, runs WHERE runs.id = 2;
+         INSERT INTO runs (id, command, changed_by, line, origin, state, error, started_at, ended_at)
+         SELECT n.id, command, changed_by, line, origin, state, error, started_at, ended_at FROM n, runs WHERE runs.id = 2;
          INSERT INTO steps SELECT runs.id, number, steps.id, report FROM runs, steps WHERE run = 2 AND runs.id >= 100;
          INSERT INTO subjects SELECT subject, id FROM runs, subjects WHERE run = 2 AND id >= 100;
          INSERT INTO subjects SELECT 'demo:package-' || (id % 60), id FROM runs WHERE id >= 100;",

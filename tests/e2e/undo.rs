@@ -1,6 +1,62 @@
 use serde_json::json;
 
-use crate::support::{World, assert_has, eventually};
+use crate::support::{Ran, World, assert_has, eventually};
+
+/// A repo that `dot up` has taken from 1.0 to 1.1 in run 1, and to 1.2 in run 2.
+fn updated_twice() -> World {
+    let world = World::with("git");
+    world.config("[updates]\nrepos = ['src/*']").dot("up").exits(0);
+    world.sh("git clone -q \"$(git -C src/demo remote get-url origin)\" ../other; cd ../other
+        echo 1.2 >version; git commit -qam 1.2; git push -q origin HEAD");
+    world.dot("up").exits(0);
+    world
+}
+
+#[test_with::executable(git)]
+#[test]
+fn each_bare_undo_goes_further_back_and_a_number_redoes() {
+    let world = updated_twice();
+    for (undo, version) in
+        [("undo", "1.1"), ("undo", "1.0"), ("undo 4", "1.1"), ("undo 3", "1.2"), ("undo", "1.1")]
+    {
+        world.dot(&format!("{undo} --yes")).exits(0);
+        assert_eq!(world.sh("cat src/demo/version"), version, "after {undo}");
+    }
+    world.dot("undo --yes").exits(0);
+    assert_has(world.dot("undo --yes").exits(1).stderr, &["no run is left to undo"]);
+    assert_eq!(world.sh("cat src/demo/version"), "1.0");
+    assert_eq!(world.dot("history --run 2 --json").json()["runs"][0]["undoneBy"], 3);
+}
+
+#[test_with::executable(git)]
+#[test]
+fn a_failed_undo_is_retried_by_its_number_and_is_not_passed_over() {
+    let world = updated_twice();
+    world.write("home/src/demo/.git/index.lock", "");
+    assert_eq!(world.dot("undo --yes --json").exits(1).step("repos")["retry"], "dot undo 2");
+    world.sh("rm src/demo/.git/index.lock; dot undo --yes");
+    assert_eq!(world.sh("cat src/demo/version"), "1.1");
+}
+
+#[test_with::executable(git)]
+#[test]
+fn a_run_that_is_still_going_is_refused_or_waited_for() {
+    let world = World::with("git");
+    world.config("[updates]\nrepos = ['src/*']");
+    world.custom("slow", "x", "touch started; until [ -e go ]; do sleep 0.05; done; : >slow");
+    let up = world.start("up");
+    eventually("the run is half done", || {
+        world.has("home/started") && world.read("home/src/demo/version") == "1.1\n"
+    });
+    for undo in ["undo", "undo 1", "undo 1 --check"] {
+        assert_eq!(world.dot(&format!("{undo} --yes --json")).json()["code"], "busy", "{undo}");
+    }
+    let job = world.dot("undo 1 --yes --detach --json").json()["job"]["id"].take();
+    world.write("home/go", "");
+    Ran::of(up).exits(0);
+    assert_eq!(world.job(&job)["state"], "done");
+    assert_eq!(world.read("home/src/demo/version"), "1.0\n");
+}
 
 #[test_with::executable("dpkg-scanpackages", fakeroot, git)]
 #[test]
@@ -95,8 +151,8 @@ fn a_setup_and_its_undoing_can_both_be_taken_back() {
         .snapshot();
     world.dot("setup").exits(0);
     let after = world.snapshot();
-    for expected in [&before, &after, &before] {
-        world.dot("undo --yes").exits(0);
+    for (undo, expected) in [("undo", &before), ("undo 2", &after), ("undo", &before)] {
+        world.dot(&format!("{undo} --yes")).exits(0);
         assert_eq!(&world.snapshot(), expected);
     }
 }

@@ -82,14 +82,9 @@ pub enum Origin {
     Port,
     /// Input that was sent to the panel, and not typed at it.
     Ui,
-    /// The run with this number, which it follows up.
-    After(i64),
 }
 
 impl Origin {
-    /// How history writes a follow-up's origin, before the number.
-    pub(crate) const AFTER: &str = "run ";
-
     /// Whether the call came through a surface that is made for agents.
     pub fn is_agent(&self) -> bool {
         matches!(
@@ -112,7 +107,6 @@ impl Display for Origin {
         match self {
             Origin::Person => out.write_str("person"),
             Origin::Script | Origin::Control => out.write_str("script"),
-            Origin::After(run) => write!(out, "{}{run}", Origin::AFTER),
             Origin::Port => out.write_str("control"),
             Origin::Ui => out.write_str("ui"),
             Origin::Timer => out.write_str("timer"),

@@ -6,7 +6,7 @@ use clap::{ArgMatches, Args};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 
-use crate::change::Undoer;
+use crate::change::Changer;
 use crate::door::Pass;
 use crate::{Answer, Change, Context, Cx, Output, Report, Result, Settings, Tool, typed_args};
 
@@ -78,7 +78,9 @@ pub struct Leaf {
     pub(crate) despite_broken_config: bool,
     pub(crate) despite_disabled: bool,
     pub(crate) unrecorded: bool,
-    pub(crate) undoer: Option<Undoer>,
+    pub(crate) changer: Option<Changer>,
+    /// Refuses bad arguments before a job is started.
+    pub(crate) validate: Option<fn(Context<'_>, &ArgMatches) -> Result<()>>,
     pub(crate) suggesters: Vec<(&'static str, Suggester)>,
     pub(crate) add_args: fn(clap::Command) -> clap::Command,
     pub(crate) handler: Handler,
@@ -101,7 +103,8 @@ impl Leaf {
             hidden: false,
             remedy: false,
             unrecorded: false,
-            undoer: None,
+            changer: None,
+            validate: None,
             suggesters: Vec::new(),
             alias: None,
             examples: Vec::new(),
@@ -200,7 +203,8 @@ impl<C: Settings> Command<C> {
             access.max(Access::Write),
             |context, args, pass| Ok(Box::new(crate::change::run(&context.typed()?, &args, pass)?)),
         );
-        Command::of(Leaf { undoer: Some(crate::change::take_back::<C, A>), ..leaf })
+        let changer = Changer::of::<C, A>();
+        Command::of(Leaf { changer: Some(changer), validate: Some(changer.validate), ..leaf })
     }
 
     /// The command `undo`, which takes back a run of any change.

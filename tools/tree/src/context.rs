@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use crate::environment::Environment;
 use crate::process::Program;
 use crate::{
-    Answer, Branch, Call, Cancel, Code, Config, Dirs, Error, Frontend, Leaf, OrFail, Page, Result,
-    Settings, Store, Tool, locked,
+    Answer, Branch, Call, Cancel, Code, Config, Consent, Dirs, Error, FileChanges, Frontend, Leaf,
+    OrFail, Origin, Page, Result, RunRecord, Settings, Store, Tool, locked,
 };
 
 /// How long a look may take where the caller has set no deadline.
@@ -28,6 +28,10 @@ pub(crate) struct Session<'a> {
     store: OnceLock<Store>,
     pub(crate) environment: Mutex<Option<Environment>>,
     shared: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    /// The run whose step made this call.
+    pub(crate) parent_run: Option<i64>,
+    /// See [`Context::coming_changes`].
+    pub(crate) coming_changes: Option<&'a FileChanges>,
 }
 
 impl<'a> Session<'a> {
@@ -37,17 +41,18 @@ impl<'a> Session<'a> {
         call: &'a Call,
         frontend: &'a dyn Frontend,
     ) -> Result<Self> {
-        let (dirs, config, store) = (tool.dirs()?, OnceLock::new(), OnceLock::new());
         Ok(Session {
             tool,
             leaf,
             call,
             frontend,
-            dirs,
-            config,
-            store,
+            dirs: tool.dirs()?,
+            config: OnceLock::new(),
+            store: OnceLock::new(),
             environment: Mutex::default(),
             shared: Mutex::default(),
+            parent_run: None,
+            coming_changes: None,
         })
     }
 
@@ -57,7 +62,7 @@ impl<'a> Session<'a> {
             session: self,
             system,
             deadline: None,
-            changer: None,
+            undoing: None,
             asked: true,
             cancel: &self.call.cancel,
         }
@@ -78,8 +83,8 @@ pub struct Context<'a> {
     pub(crate) session: &'a Session<'a>,
     pub(crate) system: &'a Branch,
     pub(crate) deadline: Option<Deadline>,
-    /// In an undo, the command whose run is being taken back.
-    pub(crate) changer: Option<&'a Leaf>,
+    /// In an undo, the run that is being taken back.
+    pub(crate) undoing: Option<&'a RunRecord>,
     pub(crate) asked: bool,
     pub(crate) cancel: &'a Cancel,
 }
@@ -162,9 +167,35 @@ impl<'a> Context<'a> {
             .and_then(|this| self.program(this).args(arguments).in_own_locale().detach());
     }
 
-    /// Makes another call, on behalf of this one, through the door.
+    /// Makes another call through the door, with this one's origin and consent.
     pub fn forward(&self, call: Call) -> Result<Box<dyn Answer>> {
-        self.tool().call(&Call { cancel: self.cancel.clone(), ..call }, self.session.frontend)
+        self.tool().call(&self.on_behalf(call)?, self.session.frontend)
+    }
+
+    /// Makes a call that the person has approved, with every consent. `origin` is how they did.
+    pub fn forward_approved(&self, call: Call, origin: Origin) -> Result<Box<dyn Answer>> {
+        let consent = Consent { yes: true, power: true };
+        let call = Call { origin, consent, cancel: self.cancel.clone(), ..call };
+        self.tool().call(&call, self.session.frontend)
+    }
+
+    /// `call`, as this call's own caller would have made it.
+    pub(crate) fn on_behalf(&self, call: Call) -> Result<Call> {
+        let outer = self.call();
+        let access = self.tool().command(&call.command)?.access;
+        // An agent's yes is to the class of the tool that it called, and to no higher one.
+        let exceeds_consent = outer.origin.is_agent() && access > self.session.leaf.access;
+        Ok(Call {
+            origin: outer.origin.clone(),
+            consent: Consent { yes: outer.consent.yes && !exceeds_consent, ..outer.consent },
+            cancel: self.cancel.clone(),
+            ..call
+        })
+    }
+
+    /// The id of the command whose change this is: the call's own, or in an undo, the undone run's.
+    pub(crate) fn changed_by(&self) -> &'a str {
+        self.undoing.map_or(&self.call().command, |run| &run.changed_by)
     }
 
     /// The same context, in another system.
@@ -262,12 +293,7 @@ impl<'a, C> Cx<'a, C> {
     /// The same context, for work that a cancel must not cut short, such as reading back what changed.
     pub fn despite_cancel(&self) -> Self {
         static NEVER: LazyLock<Cancel> = LazyLock::new(Cancel::default);
-        self.cancelled_by(&NEVER)
-    }
-
-    /// The same context, for work that `cancel` stops in place of the call's own.
-    pub(crate) fn cancelled_by(&self, cancel: &'a Cancel) -> Self {
-        Cx { context: Context { cancel, ..self.context }, config: self.config }
+        Cx { context: Context { cancel: &NEVER, ..self.context }, config: self.config }
     }
 }
 

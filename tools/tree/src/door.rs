@@ -1,6 +1,8 @@
 //! The one door for calls: enabled, parse, access, run, record.
 
-use dot_status::text::{redact, shorten};
+use clap::ArgMatches;
+use dot_status::secrets::redact;
+use dot_status::text::shorten;
 
 use crate::context::Session;
 use crate::error::contained;
@@ -55,6 +57,7 @@ impl Tool {
             };
             let pass = gate(context, access).map_err(|refusal| context.refuse(refusal))?;
             if leaf.long && call.detach && !call.check {
+                validate(context, &matches)?;
                 context.confirm(pass, &format!("Start `{}`?", context.command_line()))?;
                 return Ok(Box::new(crate::job::start(context, pass)?) as Box<dyn Answer>);
             }
@@ -83,6 +86,19 @@ impl Tool {
             Ok(session) => session.context().refuse(refusal),
             Err(_) => refusal,
         }
+    }
+}
+
+/// Refuses now what would otherwise fail only inside a job.
+fn validate(context: Context<'_>, matches: &ArgMatches) -> Result<()> {
+    let leaf = context.session.leaf;
+    match leaf.validate {
+        Some(validate) => validate(context, matches),
+        None if leaf.kind == CommandKind::Action => {
+            let preview = Call { check: true, ..context.call().clone() };
+            context.tool().call(&preview, &()).map(drop)
+        }
+        None => Ok(()),
     }
 }
 

@@ -49,22 +49,6 @@ pub enum Event<'a> {
     },
 }
 
-impl Event<'_> {
-    /// The same event, for steps that come after `earlier` others.
-    pub(crate) fn after(mut self, earlier: usize) -> Self {
-        if let Event::StepStarted { total, .. } = &mut self {
-            *total += earlier;
-        }
-        if let Event::StepStarted { number, .. }
-        | Event::StepLine { number, .. }
-        | Event::StepEnded { number, .. } = &mut self
-        {
-            *number += earlier;
-        }
-        self
-    }
-}
-
 /// Someone at a terminal.
 pub trait Person: Sync {
     fn confirm(&self, question: &str) -> Result<bool>;

@@ -64,8 +64,8 @@ mod system;
 
 pub use call::{Call, Cancel, Consent, Origin};
 pub use change::{
-    Change, Progress, Record, Report, ReportItem, Scope, Step, StepReport, StepState, Task,
-    plan_line, unchecked_line,
+    Change, FileChanges, Forecast, Progress, Record, Report, ReportItem, Scope, Step, StepReport,
+    StepState, Task, plan_line, unchecked_line,
 };
 pub use checkup::{Checkup, Finding};
 pub use command::{Access, Command, Kind as CommandKind, Leaf};
@@ -74,7 +74,8 @@ pub use context::{Context, Cx, Deadline};
 pub use dirs::Dirs;
 pub use door::quote;
 pub use dot_status::{
-    BarFormat, Document, Findings, Group, Item, Kind, MOST_ITEMS, State, Wording, text, widgets,
+    BarFormat, Document, Findings, Group, Item, Kind, MOST_ITEMS, State, Wording, secrets, text,
+    widgets,
 };
 pub use error::{Code, Error, OrFail, Result, nearest};
 pub use frontend::{Event, Frontend, Offer, Person, Pick};

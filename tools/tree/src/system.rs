@@ -23,6 +23,13 @@ type Observer = Box<dyn Fn(Context<'_>) + Send + Sync>;
 
 type Locate = Box<dyn Fn(Context<'_>) -> Option<PathBuf> + Send + Sync>;
 
+/// The folder that a system works from.
+pub(crate) struct Feed {
+    pub(crate) folder: Locate,
+    /// The id of the command that follows a change there.
+    pub(crate) follow_up: &'static str,
+}
+
 /// One step of setting a new machine up from a repo's URL.
 pub struct Bootstrap {
     pub title: &'static str,
@@ -56,8 +63,7 @@ pub struct Branch {
     pub(crate) condition: Option<Condition>,
     pub(crate) relevant: Option<Condition>,
     pub(crate) checkups: Vec<Checkup>,
-    /// The folder that it works from, and the command that follows a change there.
-    pub(crate) feed: Option<(Locate, &'static str)>,
+    pub(crate) feed: Option<Feed>,
     pub bootstraps: Vec<Bootstrap>,
     pub switches: Vec<Switch>,
     pub(crate) after_background_check: Option<Observer>,
@@ -156,15 +162,15 @@ impl<C: Settings> System<C> {
         self
     }
 
-    /// Names the folder that the system works from. When another system's change [touches](crate::Progress::touched)
-    /// it, as a pull does, the command with the id `follow_up` runs next.
+    /// Names the folder that the system works from. When another system's plan [forecasts](crate::Forecast)
+    /// a change there, as a pull does, the change with the id `follow_up` joins that plan.
     pub fn fed_by(
         mut self,
         folder: fn(&Cx<C>) -> Option<PathBuf>,
         follow_up: &'static str,
     ) -> Self {
-        self.branch.feed =
-            Some((Box::new(move |context| folder(&context.typed().ok()?)), follow_up));
+        let folder: Locate = Box::new(move |context| folder(&context.typed().ok()?));
+        self.branch.feed = Some(Feed { folder, follow_up });
         self
     }
 

@@ -102,8 +102,8 @@ impl Change<Config> for Apply {
         Ok(Step { tasks: tasks.collect(), ticked: true, ..empty_step(source.as_ref()) })
     }
 
-    fn while_asking(&self, cx: &Cx, steps: &[Step]) {
-        fetch::while_asking(cx, steps);
+    fn while_asking(&self, cx: &Cx, items: &[&Item]) {
+        fetch::while_asking(cx, items);
     }
 
     fn nothing_to_do(&self, cx: &Cx, steps: &[&Step]) -> String {

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use dot_tree::text::shorten;
 use dot_tree::{
-    Access, Answer, Call, Code, Command, Consent, Error, Origin, Output, Page, Report, Result,
-    StepState,
+    Access, Answer, Call, Code, Command, Error, Origin, Output, Page, Report, Result, StepState,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -133,9 +132,8 @@ pub(super) fn approve(cx: &Cx, decision: Decision, origin: Origin) -> Result<App
         return Err(outdate(cx, decision, &format!("it would now also do this: {new}")));
     }
     let mut decision = claim(cx, decision, State::Approved)?;
-    let consent = Consent { yes: true, power: true };
     let approved = Some(plan.lines);
-    let answer = cx.forward(Call { origin, consent, approved, ..decision.call() });
+    let answer = cx.forward_approved(Call { approved, ..decision.call() }, origin);
 
     // It has every consent, so this can only mean that its target changed at the last moment.
     if answer.as_ref().is_err_and(|error| error.code == Code::NeedsConfirmation) {

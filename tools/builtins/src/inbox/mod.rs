@@ -81,9 +81,13 @@ fn reviewed(cx: &Cx, effort: Effort) -> Result<Vec<Decision>> {
 fn collect(cx: &Context<'_>, report: &mut Report) -> Result<()> {
     let command = &cx.call().command;
     let known = decision::recent(cx)?;
+    // A follow-up's steps are those of another command.
+    let has_run = |id: &String| {
+        id == command || report.steps.iter().any(|step| step.command.as_ref() == Some(id))
+    };
     let open: Vec<&Decision> = known
         .iter()
-        .filter(|known| known.state == State::Open && known.command == *command)
+        .filter(|known| known.state == State::Open && has_run(&known.command))
         .collect();
     if !open.is_empty() {
         let done = plan::of_done(report);
@@ -100,7 +104,7 @@ fn collect(cx: &Context<'_>, report: &mut Report) -> Result<()> {
         let last = known
             .iter()
             .rev()
-            .find(|known| known.command == *command && known.step.as_ref() == Some(&step.id));
+            .find(|known| known.command == call.command && known.step.as_ref() == Some(&step.id));
         // Its own approval opens it again.
         let stands = |last: &Decision| match last.state {
             State::Open | State::Rejected => true,

@@ -17,8 +17,7 @@ pub(super) struct Plan {
 
 /// Asks the command itself, with `--check`.
 pub(super) fn of_call(cx: &Context<'_>, call: &Call) -> Result<Plan> {
-    let answer =
-        cx.forward(Call { check: true, origin: cx.call().origin.clone(), ..call.clone() })?;
+    let answer = cx.forward(Call { check: true, ..call.clone() })?;
     if let Some(error) = answer.error() {
         return Err(error);
     }
@@ -26,7 +25,7 @@ pub(super) fn of_call(cx: &Context<'_>, call: &Call) -> Result<Plan> {
         let preview = answer.json()["preview"].as_str().map(str::to_owned);
         return Ok(Plan { lines: Vec::from_iter(preview), diff: None });
     };
-    let runs = report.steps.iter().filter(|step| !step.items.is_empty() || step.left.is_empty());
+    let runs = report.steps.iter().filter(|step| !step.items.is_empty() || step.unchecked);
     let diff: String = report.steps.iter().filter_map(|step| step.diff.as_deref()).collect();
     Ok(Plan {
         lines: runs.flat_map(|step| lines(step, &step.items)).collect(),

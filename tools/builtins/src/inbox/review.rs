@@ -41,7 +41,7 @@ fn is_finished(cx: &Context<'_>, decision: &Decision, effort: Effort) -> Result<
     if !may_ask(leaf, effort) {
         return Ok(false);
     }
-    let check = Call { check: true, origin: cx.call().origin.clone(), ..decision.call() };
+    let check = Call { check: true, ..decision.call() };
     match cx.forward(check) {
         Ok(answer) => {
             let report = answer.downcast::<Report>().filter(|_| answer.error().is_none());

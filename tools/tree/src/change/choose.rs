@@ -1,76 +1,112 @@
-//! Which of a plan is to run, and keeping to that when it is planned again.
+//! Which of a plan is to run.
 
 use std::collections::HashSet;
 
 use dot_status::text::counted;
 
-use super::{Change, Scope, Step};
+use super::plan::{AnyStep, Plan};
+use super::{Scope, Step};
 use crate::door::Pass;
-use crate::{Code, Context, Cx, Error, Item, Kind, Offer, Pick, Result};
+use crate::{Context, Item, Kind, Offer, Person, Pick, Result};
 
-/// One pick for each step. `before_asking` is called if the person is about to be asked.
-pub(super) fn ask<W>(
+/// One pick for each step of `plan`. `before_asking` is called if the person is about to be asked.
+pub(super) fn ask(
     context: Context<'_>,
     pass: Pass,
-    steps: &[Step<W>],
+    plan: &Plan<'_>,
     before_asking: &mut dyn FnMut(),
 ) -> Result<Vec<Pick>> {
-    let approved: Option<HashSet<&String>> =
-        context.call().approved.as_ref().map(|lines| lines.iter().collect());
-    let by_default = |step: &Step<W>| match &approved {
-        _ if !step.runs_by_default() => Pick::Nothing,
-        Some(lines)
-            if step.scope == Scope::Unchecked && !lines.contains(&unchecked_line(&step.title)) =>
-        {
-            Pick::Nothing
-        }
-        Some(lines) if !step.tasks.is_empty() => {
-            let approved = step.items().filter(|item| lines.contains(&plan_line(item)));
-            Some(approved.map(|item| item.id.clone()).collect::<Vec<_>>())
-                .filter(|ids| !ids.is_empty())
-                .map_or(Pick::Nothing, Pick::Items)
-        }
-        // Whatever turns up in it later was not approved.
-        Some(_) if step.scope != Scope::Unchecked => Pick::Items(Vec::new()),
-        _ => Pick::All,
-    };
-    let offered: Vec<&Step<W>> = steps.iter().filter(|step| step.has_work()).collect();
-    let person = context.session.frontend.person().filter(|_| {
-        offered.iter().any(|step| step.runs_by_default())
-            && !context.call().consent.yes
-            && approved.is_none()
-    });
-
-    if let Some(person) =
-        person.filter(|person| person.picks() && !steps.iter().any(|step| step.named))
-    {
-        before_asking();
-        let offers: Vec<Offer<'_>> = offered.iter().map(|step| offer(step)).collect();
-        let picks = person.pick(&offers)?;
-        let declined = picks.iter().all(|pick| *pick == Pick::Nothing);
-        let mut picks = picks.into_iter();
-        let pick = |step: &Step<W>| match step.has_work() {
-            true => match picks.next().unwrap_or(Pick::Nothing) {
-                // "All" means all that was shown, not what turns up later.
-                Pick::All if step.divisible && !step.tasks.is_empty() => {
-                    Pick::Items(step.items().map(|item| item.id.clone()).collect())
-                }
-                pick => pick,
-            },
-            // It was not on offer, so it must not run later; but a failed check is still reported.
-            false if step.has_something_to_say() && !declined => Pick::All,
-            false => Pick::Nothing,
-        };
-        return Ok(steps.iter().map(pick).collect());
+    if let Some(lines) = &context.call().approved {
+        return as_approved(context, pass, plan, lines, before_asking);
     }
-
-    let running: Vec<String> =
-        offered.iter().filter(|step| step.runs_by_default()).map(|step| describe(step)).collect();
+    let running: Vec<&AnyStep> = plan.steps().filter(|step| would_run(step)).collect();
+    if let Some(person) = picker(context, plan).filter(|_| !running.is_empty()) {
+        before_asking();
+        return pick(person, plan);
+    }
     if pass == Pass::Confirm && !running.is_empty() {
         before_asking();
-        context.confirm(pass, &format!("Go ahead with {}?", running.join("; ")))?;
+        context.confirm(pass, &format!("Go ahead with {}?", describe(&running)))?;
     }
-    Ok(steps.iter().map(by_default).collect())
+    let by_default =
+        |step: &AnyStep| if step.runs_by_default() { Pick::All } else { Pick::Nothing };
+    Ok(plan.steps().map(by_default).collect())
+}
+
+/// The person, if they are to be shown the picker.
+fn picker<'a>(context: Context<'a>, plan: &Plan<'_>) -> Option<&'a dyn Person> {
+    let is_settled = context.call().consent.yes
+        || context.session.parent_run.is_some()
+        || plan.steps().any(|step| step.named);
+    context.session.frontend.person().filter(|person| person.picks() && !is_settled)
+}
+
+fn pick(person: &dyn Person, plan: &Plan<'_>) -> Result<Vec<Pick>> {
+    let offers: Vec<Offer<'_>> = plan.steps().filter(|step| step.has_work()).map(offer).collect();
+    let picks = person.pick(&offers)?;
+    let declined = picks.iter().all(|pick| *pick == Pick::Nothing);
+    let mut picks = picks.into_iter();
+    let pick = |step: &AnyStep| {
+        if step.has_work() {
+            picks.next().unwrap_or(Pick::Nothing)
+        } else if declined {
+            Pick::Nothing
+        } else {
+            // It has no task to run, but a failed check is still reported.
+            Pick::All
+        }
+    };
+    Ok(plan.steps().map(pick).collect())
+}
+
+/// Picks the items whose [lines](plan_line) were approved beforehand.
+fn as_approved(
+    context: Context<'_>,
+    pass: Pass,
+    plan: &Plan<'_>,
+    lines: &[String],
+    before_asking: &mut dyn FnMut(),
+) -> Result<Vec<Pick>> {
+    let lines: HashSet<&String> = lines.iter().collect();
+    let approved = |step: &AnyStep| {
+        if !step.runs_by_default() {
+            return Pick::Nothing;
+        }
+        if step.scope == Scope::Unchecked {
+            let is_approved = lines.contains(&unchecked_line(&step.title));
+            return if is_approved { Pick::All } else { Pick::Nothing };
+        }
+        let items = step.items().filter(|item| lines.contains(&plan_line(item)));
+        let ids: Vec<String> = items.map(|item| item.id.clone()).collect();
+        if ids.is_empty() && step.has_work() { Pick::Nothing } else { Pick::Items(ids) }
+    };
+
+    let mut picks: Vec<Pick> = Vec::new();
+    let mut picked_ids: HashSet<String> = HashSet::new();
+    for part in &plan.parts {
+        let mut own: Vec<Pick> = part.steps.iter().map(approved).collect();
+        let running: Vec<&AnyStep> = part.steps.iter().filter(|step| would_run(step)).collect();
+        // Items that are ticked in a status come without their follow-up, so that is asked about now.
+        let is_unseen = part.follows.iter().any(|id| picked_ids.contains(id))
+            && own.contains(&Pick::Nothing)
+            && !context.call().consent.yes;
+        if let Some(person) = context.session.frontend.person().filter(|_| is_unseen) {
+            before_asking();
+            if person.confirm(&format!("Afterwards, go on with {}?", describe(&running)))? {
+                own.fill(Pick::All);
+            }
+        } else if pass == Pass::Confirm && !running.is_empty() {
+            before_asking();
+            context.confirm(pass, &format!("Go ahead with {}?", describe(&running)))?;
+        }
+        for pick in &own {
+            if let Pick::Items(ids) = pick {
+                picked_ids.extend(ids.iter().cloned());
+            }
+        }
+        picks.append(&mut own);
+    }
+    Ok(picks)
 }
 
 /// An item as a line of a plan, which can be shown now and compared later.
@@ -84,7 +120,11 @@ pub fn unchecked_line(title: &str) -> String {
     format!("{title}, without a check")
 }
 
-fn offer<W>(step: &Step<W>) -> Offer<'_> {
+pub(super) fn would_run<W>(step: &Step<W>) -> bool {
+    step.has_work() && step.runs_by_default()
+}
+
+fn offer(step: &AnyStep) -> Offer<'_> {
     Offer {
         title: &step.title,
         ticked: step.ticked,
@@ -93,81 +133,11 @@ fn offer<W>(step: &Step<W>) -> Offer<'_> {
     }
 }
 
-fn describe<W>(step: &Step<W>) -> String {
-    match step.tasks.as_slice() {
+fn describe(steps: &[&AnyStep]) -> String {
+    let describe = |step: &&AnyStep| match step.tasks.as_slice() {
         [] => step.title.clone(),
         [only] => format!("{} ({})", step.title, only.item.label()),
         tasks => format!("{} ({})", step.title, counted(tasks.len(), "item", "items")),
-    }
-}
-
-/// A step, cut down to what was picked of it.
-pub(super) struct Choice<W> {
-    pub(super) step: Step<W>,
-    pick: Pick,
-}
-
-impl<W> Choice<W> {
-    pub(super) fn new(mut step: Step<W>, pick: Pick) -> Self {
-        if let Pick::Items(ids) = &pick {
-            let ids: HashSet<&String> = ids.iter().collect();
-            let partial = step.items().any(|item| !ids.contains(&item.id));
-            step.narrow(|item| ids.contains(&item.id));
-            if partial && !step.divisible {
-                step.withhold(Error::new(Code::NeedsYou, "it runs whole or not at all"));
-            }
-        }
-        Choice { step, pick }
-    }
-
-    pub(super) fn will_run(&self) -> bool {
-        self.pick != Pick::Nothing && self.step.has_work()
-    }
-
-    pub(super) fn will_show(&self) -> bool {
-        self.pick != Pick::Nothing && self.step.has_something_to_say()
-    }
-
-    /// Takes `fresh` as the step, unless it would take away something that nobody has seen go.
-    fn renew(&mut self, fresh: Step<W>) {
-        let mut fresh = Choice::new(Step { stage: self.step.stage, ..fresh }, self.pick.clone());
-        let seen: HashSet<&String> =
-            self.step.items().filter(|item| item.kind.is_loss()).map(|item| &item.id).collect();
-        let unseen =
-            fresh.step.items().find(|item| item.kind.is_loss() && !seen.contains(&item.id));
-        if let Some(name) = unseen.map(|item| item.name.clone()) {
-            fresh.step.withhold(Error::new(
-                Code::NeedsYou,
-                format!("it would now also remove or downgrade {name}"),
-            ));
-        }
-        *self = fresh;
-    }
-}
-
-impl<W> Step<W> {
-    fn withhold(&mut self, why: Error) {
-        self.narrow(|_| false);
-        self.problem = Some(why);
-    }
-}
-
-/// Plans `choices` again. One that cannot be planned now does not run.
-pub(super) fn replan<C, A: Change<C>>(cx: &Cx<C>, change: &A, choices: Vec<&mut Choice<A::Work>>) {
-    let ids: Vec<&str> = choices.iter().map(|choice| choice.step.id.as_str()).collect();
-    if ids.is_empty() {
-        return;
-    }
-    let mut fresh = change.replan(cx, &ids);
-    for choice in choices {
-        match &mut fresh {
-            Ok(steps) => match steps.iter().position(|step| step.id == choice.step.id) {
-                Some(at) => choice.renew(steps.swap_remove(at)),
-                None => choice.step.narrow(|_| false),
-            },
-            // The steps stand as they were, to be recorded as not run.
-            Err(error) if error.code == Code::Interrupted => {}
-            Err(error) => choice.step.withhold(error.clone()),
-        }
-    }
+    };
+    steps.iter().map(describe).collect::<Vec<_>>().join("; ")
 }

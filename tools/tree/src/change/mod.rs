@@ -1,30 +1,36 @@
 //! A change is a plan, then its application. Everything around those two is done here, once.
 
-mod chain;
+mod choice;
 mod choose;
 mod execute;
+mod follow_up;
+mod forward;
+mod locking;
+mod plan;
 mod progress;
 mod report;
+mod reversal;
 mod show;
 mod step;
 mod undo;
-
-use std::path::PathBuf;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use choose::{plan_line, unchecked_line};
+pub use follow_up::{FileChanges, Forecast};
+pub(crate) use plan::Changer;
 pub use progress::Progress;
 pub use report::{Report, ReportItem, StepReport, StepState};
+pub use reversal::Record;
 pub use step::{Scope, Step, Task};
-pub use undo::Record;
-pub(crate) use undo::{Undoer, command as undo_command, take_back};
+pub(crate) use undo::command as undo_command;
 
 use crate::door::Pass;
-use crate::lock::Lock;
-use crate::{Cancel, Code, Context, Cx, Error, Result, Settings};
-use choose::Choice;
+use crate::{Cancel, Context, Cx, Item, Pick, Result, Settings};
+use choice::Choice;
+use execute::Chosen;
+use plan::{Arguments, Part, Plan};
 
 /// The arguments of a command that changes things, and how it does so.
 ///
@@ -67,15 +73,20 @@ use choose::Choice;
 /// ```
 pub trait Change<C>: Sync {
     /// What an item carries from plan to apply.
-    type Work: Send + Sync;
+    type Work: Send + Sync + 'static;
     /// What takes back the change of one item.
     type Undo: Serialize + DeserializeOwned + Sync;
+
+    /// Refuses bad arguments before a job is started for them. It must be quick, and check nothing.
+    fn validate(&self, _cx: &Cx<C>) -> Result<()> {
+        Ok(())
+    }
 
     /// Finds what there is to do, and changes nothing. Steps with no items are dropped.
     fn plan(&self, cx: &Cx<C>) -> Result<Vec<Step<Self::Work>>>;
 
     /// Plans some steps again, because time has passed or an earlier stage changed something.
-    /// Worth implementing where planning is slow.
+    /// Only items that the first plan had are kept. Worth implementing where planning is slow.
     fn replan(&self, cx: &Cx<C>, _ids: &[&str]) -> Result<Vec<Step<Self::Work>>> {
         self.plan(cx)
     }
@@ -93,9 +104,9 @@ pub trait Change<C>: Sync {
         Ok(Step::new(id, id, Vec::new()))
     }
 
-    /// Runs while the person is being asked about `steps`, and is cancelled when they have answered.
+    /// Runs while the person is being asked about `items`, and is cancelled when they have answered.
     /// It may fill caches, and nothing else.
-    fn while_asking(&self, _cx: &Cx<C>, _steps: &[Step<Self::Work>]) {}
+    fn while_asking(&self, _cx: &Cx<C>, _items: &[&Item]) {}
 
     /// What to say when none of `steps` has anything to do.
     fn nothing_to_do(&self, _cx: &Cx<C>, _steps: &[&Step<Self::Work>]) -> String {
@@ -103,103 +114,138 @@ pub trait Change<C>: Sync {
     }
 }
 
+/// Runs a call to `change`, with the follow-ups that it makes necessary.
 pub(crate) fn run<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass) -> Result<Report> {
-    let mut report = plan_and_apply(cx, change, pass)?;
-    if let Some(run) = report.run {
-        for observer in cx.tool().systems().iter().filter_map(|system| system.after_change) {
+    let context = **cx;
+    carry_out(context, pass, || {
+        let steps = change.plan(cx)?;
+        let idle = change.nothing_to_do(cx, &steps.iter().collect::<Vec<_>>());
+        let steps = plan::erase_all(steps);
+        let follow_ups = follow_up::plan(context, &steps)?;
+        let mut parts = vec![Part {
+            command: context.session.leaf,
+            steps,
+            follows: Vec::new(),
+            planner: Box::new(Arguments::<C, A>::new(change)),
+        }];
+        parts.extend(follow_ups);
+        Ok(Plan { parts, idle })
+    })
+}
+
+/// Makes a plan, and shows it or runs it.
+fn carry_out<'a>(
+    context: Context<'a>,
+    pass: Pass,
+    make_plan: impl FnOnce() -> Result<Plan<'a>>,
+) -> Result<Report> {
+    if context.call().check {
+        return Ok(preview(context, make_plan()?));
+    }
+    let mut report = pick_and_run(context, pass, make_plan)?;
+    if report.run.is_some() {
+        for observer in context.tool().systems().iter().filter_map(|system| system.after_change) {
             // The change has been made, whatever becomes of the news of it.
-            let _ = observer(cx, &mut report);
+            let _ = observer(&context, &mut report);
         }
-        if !cx.attended() && report.steps.iter().any(|step| step.state != StepState::Done) {
-            cx.announce_soon();
+        if !context.attended() && report.steps.iter().any(|step| step.state != StepState::Done) {
+            context.announce_soon();
         }
-        chain::follow_up(**cx, run, &mut report);
     }
     Ok(report)
 }
 
-fn plan_and_apply<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass) -> Result<Report> {
-    if cx.call().check {
-        let steps = change.plan(cx)?;
-        let shown =
-            steps.iter().filter(|step| step.runs_by_default() && step.has_something_to_say());
-        let idle = change.nothing_to_do(cx, &steps.iter().collect::<Vec<_>>());
-        let shown = shown.map(|step| StepReport::planned(step).with_retry(**cx, step)).collect();
-        let unproven = steps.iter().any(|step| !step.unchecked.is_empty());
-        return Ok(Report { unproven, ..Report::planned(shown, idle) });
+fn preview(context: Context<'_>, plan: Plan<'_>) -> Report {
+    let mut reports = Vec::new();
+    for part in &plan.parts {
+        for step in &part.steps {
+            if step.runs_by_default() && step.has_something_to_say() {
+                let report = StepReport::planned(step);
+                reports.push(report.placed(context, part.command, &part.follows, step));
+            }
+        }
+    }
+    Report { unproven: plan.is_unproven(), ..Report::planned(reports, plan.idle) }
+}
+
+fn pick_and_run<'a>(
+    context: Context<'a>,
+    pass: Pass,
+    make_plan: impl FnOnce() -> Result<Plan<'a>>,
+) -> Result<Report> {
+    let mut lock = Some(context.lock_system()?);
+    let mut plan = make_plan()?;
+    for part in &mut plan.parts {
+        part.steps.sort_by_key(|step| (step.stage, !step.attended));
+    }
+    // A person may think for hours, so nobody waits on the lock meanwhile.
+    let picks = ask(context, pass, &plan, &mut || lock = None)?;
+
+    let had_work = plan.steps().any(choose::would_run);
+    let unproven = plan.is_unproven();
+    let mut parts = as_picked(plan.parts, picks);
+    if !parts.iter().flat_map(|part| &part.choices).any(Choice::will_show) {
+        return Ok(if had_work {
+            Report::idle("Nothing was picked, so nothing changed".to_owned())
+        } else {
+            Report { unproven, ..Report::idle(plan.idle) }
+        });
     }
 
-    let mut lock = Some(cx.lock_system()?);
-    let mut steps = change.plan(cx)?;
-    steps.sort_by_key(|step| (step.stage, !step.attended));
-    let answered = Cancel::default();
-    let choices = std::thread::scope(|scope| {
-        let choices = choose::ask(**cx, pass, &steps, &mut || {
-            // A person may think for hours, so nobody waits on the lock meanwhile.
-            lock = None;
-            scope.spawn(|| change.while_asking(&cx.cancelled_by(&answered), &steps));
-        });
-        answered.stop();
-        choices
-    })?;
-    let mut choices: Vec<_> =
-        steps.into_iter().zip(choices).map(|(step, pick)| Choice::new(step, pick)).collect();
-    if !choices.iter().any(Choice::will_show) {
-        let steps: Vec<_> = choices.iter().map(|choice| &choice.step).collect();
-        if steps.iter().any(|step| step.has_work() && step.runs_by_default()) {
-            return Ok(Report::idle("Nothing was picked, so nothing changed".to_owned()));
-        }
-        let unproven = steps.iter().any(|step| !step.unchecked.is_empty());
-        return Ok(Report { unproven, ..Report::idle(change.nothing_to_do(cx, &steps)) });
-    }
     let _lock = match lock {
         Some(lock) => lock,
         None => {
-            let lock = cx.lock_system()?;
-            choose::replan(
-                cx,
-                change,
-                choices.iter_mut().filter(|choice| choice.will_run()).collect(),
-            );
+            let lock = context.lock_system()?;
+            // The parts of other systems are planned again when their turn comes.
+            for part in parts.iter_mut().filter(|part| context.is_of_system(part.command)) {
+                let running = part.choices.iter_mut().filter(|choice| choice.will_run());
+                choice::replan(running.collect(), |ids| part.planner.replan(context, ids));
+            }
             lock
         }
     };
-    execute::run(cx, change, choices)
+    execute::run(context, parts)
 }
 
-impl Context<'_> {
-    /// Held while a system is being changed.
-    pub(crate) fn change_lock(&self) -> PathBuf {
-        self.dirs().state(format!("locks/change-{}", self.system.name))
-    }
+/// Asks the person, if anyone is to be asked, while the plan's commands fill their caches.
+fn ask(
+    context: Context<'_>,
+    pass: Pass,
+    plan: &Plan<'_>,
+    before_asking: &mut dyn FnMut(),
+) -> Result<Vec<Pick>> {
+    let needs_confirming = |part: &Part<'_>| {
+        part.steps.iter().any(choose::would_run)
+            && follow_up::admit(context, part.command).is_ok_and(|pass| pass == Pass::Confirm)
+    };
+    let mut follow_ups = plan.parts.iter().filter(|part| !part.follows.is_empty());
+    let pass = if follow_ups.any(needs_confirming) { Pass::Confirm } else { pass };
 
-    /// Fails as `busy` while a change or a job is running, in any system.
-    pub fn expect_idle(&self) -> Result<()> {
-        let mut locks =
-            self.tool().systems().iter().map(|system| Context { system, ..*self }.change_lock());
-        if let Some(held) = locks.find(|lock| Lock::is_held(lock)) {
-            return Err(busy(&Lock::holder(&held)));
+    let answered = Cancel::default();
+    let fill_caches = || {
+        for part in &plan.parts {
+            let items: Vec<&Item> = part.steps.iter().flat_map(Step::items).collect();
+            let context = Context { cancel: &answered, ..context.of_command(part.command) };
+            part.planner.while_asking(context, &items);
         }
-        let running = self.jobs()?.into_iter().find(|job| job.state == crate::JobState::Running);
-        running.map_or(Ok(()), |job| Err(busy(&format!("job {} (`{}`)", job.id, job.line))))
-    }
-
-    fn lock_system(&self) -> Result<Lock> {
-        let path = self.change_lock();
-        let lock = match self.call().queue {
-            true => Lock::wait_for(&path, self.cancel())?,
-            false => Lock::try_take(&path)?.ok_or_else(|| busy(&Lock::holder(&path)))?,
-        };
-        Ok(lock.sign(&format!(
-            "`{}` ({}, pid {})",
-            self.command_line(),
-            self.call().origin,
-            std::process::id()
-        )))
-    }
+    };
+    std::thread::scope(|scope| {
+        let mut filling = None;
+        let picks = choose::ask(context, pass, plan, &mut || {
+            before_asking();
+            filling.get_or_insert_with(|| scope.spawn(fill_caches));
+        });
+        answered.stop();
+        picks
+    })
 }
 
-fn busy(holder: &str) -> Error {
-    Error::new(Code::Busy, format!("busy: {holder} is still running"))
-        .hint("try again when it has finished")
+fn as_picked(parts: Vec<Part<'_>>, picks: Vec<Pick>) -> Vec<Chosen<'_>> {
+    let mut picks = picks.into_iter();
+    let mut chosen = Vec::new();
+    for Part { command, steps, follows, planner } in parts {
+        let choices = steps.into_iter().zip(&mut picks).map(|(step, pick)| Choice::new(step, pick));
+        chosen.push(Chosen { command, choices: choices.collect(), follows, planner });
+    }
+    chosen
 }

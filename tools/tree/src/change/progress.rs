@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dot_status::Item;
-use dot_status::text::{printable, redact, shorten};
+use dot_status::secrets::{LineRedactor, redact};
+use dot_status::text::{printable, shorten};
 use serde::Serialize;
 
+use super::execute::Slot;
 use crate::store::Run;
 use crate::{Context, Dirs, Event, Result, StepReport, locked};
 
@@ -21,6 +23,7 @@ const MOST_OUTPUT: usize = 8 << 20;
 pub struct Progress<'a, U> {
     pub(super) context: Context<'a>,
     run: &'a Run<'a>,
+    command: &'a str,
     number: usize,
     step: &'a str,
     account: Mutex<Account>,
@@ -38,28 +41,34 @@ pub(super) struct Account {
     /// Why an item failed, by id.
     pub(super) failures: HashMap<String, String>,
     pub(super) notes: Vec<String>,
-    pub(super) touched: Vec<PathBuf>,
+    /// An inner call has recorded how to take back what this step changed.
+    pub(super) forwarded_undoable: bool,
     /// The step of an inner call that needs the person.
     pub(super) waiting: Option<StepReport>,
     pub(super) last_lines: VecDeque<String>,
     pub(super) log: Option<(PathBuf, File)>,
     written: usize,
+    redactor: LineRedactor,
 }
 
 impl<'a, U> Progress<'a, U> {
-    pub(super) fn new(
-        context: Context<'a>,
-        run: &'a Run<'a>,
-        number: usize,
-        step: &'a str,
-    ) -> Self {
-        Progress { context, run, number, step, account: Mutex::default(), undo: PhantomData }
+    pub(super) fn new(slot: Slot<'a>, step: &'a str) -> Self {
+        Progress {
+            context: slot.context,
+            run: slot.run,
+            command: &slot.command.id,
+            number: slot.number,
+            step,
+            account: Mutex::default(),
+            undo: PhantomData,
+        }
     }
 
     /// Shows a line in the step's section, and logs it.
     pub fn line(&self, text: &str) {
-        let line = shorten(&redact(&printable(text)), LONGEST_LINE).into_owned();
         let mut account = self.account();
+        let line = printable(text);
+        let line = shorten(&account.redactor.line(&line), LONGEST_LINE).into_owned();
         if account.written < MOST_OUTPUT {
             account.written += line.len() + 1;
             let shown = if account.written < MOST_OUTPUT {
@@ -90,7 +99,7 @@ impl<'a, U> Progress<'a, U> {
         U: Serialize,
     {
         let records: Vec<(String, U)> = records.into_iter().collect();
-        self.run.record_undo(self.step, &records)?;
+        self.run.record_undo(self.command, self.step, &records)?;
         self.account().undoable.extend(records.into_iter().map(|(id, _)| id));
         Ok(())
     }
@@ -112,14 +121,15 @@ impl<'a, U> Progress<'a, U> {
         self.account().failures.insert(id.to_owned(), redact(why).into_owned());
     }
 
-    /// Reports a folder whose files have changed, for the systems that are [fed by](crate::System::fed_by) it.
-    pub fn touched(&self, folder: impl Into<PathBuf>) {
-        self.account().touched.push(folder.into());
-    }
+    pub fn touched(&self, _folder: impl Into<PathBuf>) {}
 
     /// Leaves the person something to know, in the summary.
     pub fn note(&self, text: &str) {
         self.account().notes.push(redact(text).into_owned());
+    }
+
+    pub(super) fn run_number(&self) -> i64 {
+        self.run.id
     }
 
     pub(super) fn close(self) -> Account {

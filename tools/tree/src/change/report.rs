@@ -1,16 +1,15 @@
 //! What a change answers. History stores a [`StepReport`] as JSON, so new fields need defaults.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
-use dot_status::text::redact;
+use dot_status::secrets::{redact, redact_urls};
 use dot_status::{Item, Kind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::progress::Account;
 use super::{Scope, Step};
-use crate::{Call, Code, Context, Error, Result};
+use crate::{Call, Code, Context, Error, Leaf, Result};
 
 /// What a change did, or would do.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -71,8 +70,12 @@ pub struct StepReport {
     /// What the person should see before deciding, as a unified diff.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
-    #[serde(skip)]
-    pub(super) touched: Vec<PathBuf>,
+    /// The id of the command that it belongs to, where that is not the run's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// In a follow-up, the ids of the items that it follows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub follows: Vec<String>,
     #[serde(skip)]
     pub(super) brief: bool,
 }
@@ -105,9 +108,16 @@ pub struct ReportItem {
     pub error: Option<String>,
 }
 
+/// What decides, beside its steps' states, whether a run has failed.
+pub(super) struct Ending {
+    pub(super) interrupted: bool,
+    /// A step that the caller named is not done.
+    pub(super) named_undone: bool,
+}
+
 impl ReportItem {
     fn new(item: &Item, undoable: bool) -> Self {
-        let safe = |text: &String| redact(text).into_owned();
+        let safe = |text: &String| redact_urls(text).into_owned();
         ReportItem {
             id: safe(&item.id),
             name: safe(&item.name),
@@ -150,12 +160,6 @@ impl Report {
         }
     }
 
-    /// Adds the steps of a run that followed this one up.
-    pub(super) fn extend(&mut self, steps: impl IntoIterator<Item = StepReport>) {
-        self.steps.extend(steps);
-        self.error = self.error.take().or_else(|| failure(&self.steps, &[StepState::Failed]));
-    }
-
     pub(super) fn planned(steps: Vec<StepReport>, idle: String) -> Self {
         Report {
             check: true,
@@ -165,18 +169,13 @@ impl Report {
         }
     }
 
-    pub(super) fn ran(
-        run: i64,
-        steps: Vec<StepReport>,
-        interrupted: bool,
-        named_undone: bool,
-    ) -> Self {
-        let error = match (interrupted, named_undone) {
-            (true, _) => Some(Error::interrupted()),
-            (_, true) => {
-                failure(&steps, &[StepState::Failed, StepState::NeedsYou, StepState::Skipped])
-            }
-            _ => failure(&steps, &[StepState::Failed]),
+    pub(super) fn ran(run: i64, steps: Vec<StepReport>, ending: Ending) -> Self {
+        let error = if ending.interrupted {
+            Some(Error::interrupted())
+        } else if ending.named_undone {
+            failure(&steps, &[StepState::Failed, StepState::NeedsYou, StepState::Skipped])
+        } else {
+            failure(&steps, &[StepState::Failed])
         };
         Report {
             changed: steps.iter().any(StepReport::may_have_changed),
@@ -228,7 +227,8 @@ impl StepReport {
             log: None,
             unchecked: step.scope == Scope::Unchecked,
             diff: step.diff.as_ref().map(|diff| redact(diff).into_owned()),
-            touched: Vec::new(),
+            command: None,
+            follows: Vec::new(),
             brief: step.brief,
         };
         match &step.problem {
@@ -236,11 +236,6 @@ impl StepReport {
             None if !step.has_work() => StepReport { state: StepState::Skipped, ..report },
             None => report,
         }
-    }
-
-    /// A step that could not even be planned.
-    pub(super) fn unplanned(id: &str, why: Error) -> Self {
-        StepReport::planned(&Step::<()> { problem: Some(why), ..Step::new(id, id, Vec::new()) })
     }
 
     pub(super) fn not_run<W>(step: &Step<W>) -> Self {
@@ -258,15 +253,13 @@ impl StepReport {
         let state = if step.has_work() { StepState::Done } else { StepState::Skipped };
         let mut report = StepReport { state, ..StepReport::planned(step) };
         report.notes.extend(account.notes);
-        let changed = account
-            .changed
-            .iter()
-            .map(|item| ReportItem::new(item, account.undoable.contains(&item.id)));
+        let changed = account.changed.iter().map(|item| {
+            ReportItem::new(item, account.forwarded_undoable || account.undoable.contains(&item.id))
+        });
         let blocked = std::mem::replace(
             &mut report.left,
             std::mem::replace(&mut report.items, changed.collect()),
         );
-        report.touched = account.touched;
         let changed: HashSet<&str> = report.items.iter().map(|item| item.id.as_str()).collect();
         report.left.retain(|item| {
             !changed.contains(item.id.as_str()) && !account.needless.contains(&item.id)
@@ -305,22 +298,30 @@ impl StepReport {
         StepReport { state, message: Some(error.message), hint: error.hint, ..self }
     }
 
-    /// Adds, to a step that was left undone, how to run it again.
-    pub(super) fn with_retry<W>(self, context: Context<'_>, step: &Step<W>) -> Self {
+    /// Adds whose step it is and, if it was left undone, how to run it again.
+    pub(super) fn placed<W>(
+        mut self,
+        context: Context<'_>,
+        command: &Leaf,
+        follows: &[String],
+        step: &Step<W>,
+    ) -> Self {
+        self.command = (command.id != context.changed_by()).then(|| command.id.clone());
+        self.follows = follows.to_vec();
         if self.message.is_none() || self.retry.is_some() {
             return self;
         }
-        let params = step
-            .retry
-            .as_ref()
-            .and_then(|params| params.as_object())
-            .unwrap_or(&context.call().params);
-        let call = Call { params: params.clone(), ..Call::new(&context.call().command) };
-        StepReport {
-            retry: Some(context.tool().command_line(&call)),
-            retry_call: Some(call),
-            ..self
+        let outer = context.call();
+        let is_follow_up = self.command.is_some() && context.undoing.is_none();
+        let mut call = Call::new(if is_follow_up { &command.id } else { &outer.command });
+        match step.retry.as_ref().and_then(|params| params.as_object()) {
+            Some(params) => call.params.clone_from(params),
+            None if is_follow_up => {}
+            None => call.params.clone_from(&outer.params),
         }
+        self.retry = Some(context.tool().command_line(&call));
+        self.retry_call = Some(call);
+        self
     }
 
     pub(super) fn may_have_changed(&self) -> bool {

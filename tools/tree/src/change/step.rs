@@ -1,5 +1,6 @@
 use dot_status::Item;
 
+use super::Forecast;
 use crate::Error;
 
 /// One numbered section of a change.
@@ -39,6 +40,8 @@ pub struct Step<W> {
     pub problem: Option<Error>,
     /// The parameters with which the command runs this step alone.
     pub retry: Option<serde_json::Value>,
+    /// What its items will do to the folders that feed other systems, whose follow-ups then join the plan.
+    pub forecasts: Vec<Forecast>,
 }
 
 /// How a step's tasks relate to all that there is to do.
@@ -89,6 +92,7 @@ impl<W> Step<W> {
             notes: Vec::new(),
             problem: None,
             retry: None,
+            forecasts: Vec::new(),
         }
     }
 
@@ -102,6 +106,39 @@ impl<W> Step<W> {
         self.tasks.retain(|task| wanted(&task.item));
         if self.tasks.len() < before || self.scope == Scope::Unchecked {
             self.scope = Scope::Picked;
+        }
+    }
+
+    /// The forecasts of the items that it will run, unless the person unticks them.
+    pub(super) fn forecasts_of_tasks(&self) -> impl Iterator<Item = &Forecast> {
+        self.forecasts.iter().filter(|forecast| {
+            self.scope == Scope::Unchecked || self.items().any(|item| item.id == forecast.item)
+        })
+    }
+
+    pub(super) fn map_work<V>(self, map: impl Fn(W) -> V) -> Step<V> {
+        let map_task = |Task { item, undoable, work }| Task { item, undoable, work: map(work) };
+        Step {
+            tasks: self.tasks.into_iter().map(map_task).collect(),
+            id: self.id,
+            title: self.title,
+            stage: self.stage,
+            ticked: self.ticked,
+            attended: self.attended,
+            divisible: self.divisible,
+            volatile: self.volatile,
+            named: self.named,
+            vital: self.vital,
+            scope: self.scope,
+            blocked: self.blocked,
+            diff: self.diff,
+            brief: self.brief,
+            left_alone: self.left_alone,
+            unchecked: self.unchecked,
+            notes: self.notes,
+            problem: self.problem,
+            retry: self.retry,
+            forecasts: self.forecasts,
         }
     }
 

@@ -2,6 +2,8 @@
 
 mod edit;
 mod hosts;
+mod lists;
+mod paths;
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -66,6 +68,15 @@ fn unknown_key<'a>(key: &str, known: impl IntoIterator<Item = &'a str>) -> Error
     Error::failed(format!("unknown key `{key}`")).suggest(key, known)
 }
 
+fn broken(tool: &Tool, dirs: &Dirs, line: Option<usize>, error: Error) -> Error {
+    let place = line.map(|line| format!(", line {line}")).unwrap_or_default();
+    Error {
+        code: Code::Config,
+        message: format!("{}{place}: {}", dirs.short(&dirs.config_file), error.message),
+        hint: error.hint.or_else(|| Some(format!("`{} config edit` opens it", tool.name))),
+    }
+}
+
 pub(crate) trait Section: Any + Send + Sync {
     fn json(&self) -> Value;
 }
@@ -83,10 +94,7 @@ pub(crate) type SectionReader =
 pub(crate) fn read_section<C: Settings>(
     table: Option<Spanned<DeValue<'_>>>,
 ) -> Result<Box<dyn Section>, Invalid> {
-    let settings = table
-        .map(|table| C::deserialize(ValueDeserializer::from(table)))
-        .transpose()?
-        .unwrap_or_default();
+    let settings: C = table.map(lists::deserialize).transpose()?.unwrap_or_default();
     settings.validate()?;
     Ok(Box::new(settings))
 }
@@ -103,11 +111,6 @@ impl Config {
     /// An absent file gives the defaults. Any other trouble is an error, never the defaults.
     pub fn load(tool: &Tool, dirs: &Dirs) -> Result<Self> {
         let file = &dirs.config_file;
-        let broken = |place: String, error: Error| Error {
-            code: Code::Config,
-            message: format!("{}{place}: {}", dirs.short(file), error.message),
-            hint: error.hint.or_else(|| Some(format!("`{} config edit` opens it", tool.name))),
-        };
         let mut bytes = Vec::new();
         match std::fs::File::open(file)
             .and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes))
@@ -123,9 +126,13 @@ impl Config {
             }
             Err(_) => Ok(()),
         }
-        .map_err(|error| broken(String::new(), error))?;
+        .map_err(|error| broken(tool, dirs, None, error))?;
+        Config::of_bytes(tool, dirs, &bytes)
+    }
 
-        let (text, _, garbled) = encoding_rs::UTF_8.decode(&bytes);
+    /// The config that a file with these contents gives.
+    pub(crate) fn of_bytes(tool: &Tool, dirs: &Dirs, bytes: &[u8]) -> Result<Self> {
+        let (text, _, garbled) = encoding_rs::UTF_8.decode(bytes);
         // A carriage return inside a multi-line string would reach the shell.
         let text = text.replace("\r\n", "\n");
         let parsed = match text.find(char::REPLACEMENT_CHARACTER).filter(|_| garbled) {
@@ -136,7 +143,7 @@ impl Config {
             let line = |span: Range<usize>| {
                 text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1
             };
-            broken(span.map(|span| format!(", line {}", line(span))).unwrap_or_default(), error)
+            broken(tool, dirs, span.map(line), error)
         })
     }
 

@@ -1,7 +1,7 @@
 //! Reading what was done.
 
 use jiff::Timestamp;
-use rusqlite::{Connection, Row};
+use rusqlite::{Connection, OptionalExtension, Params, Row};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -48,8 +48,28 @@ pub(super) const TABLES: Tables = Tables {
         INSERT INTO undo_batches SELECT id, run, step, '[[' || json_quote(item) || ',' || data || ']]' FROM undo;
         DROP TABLE undo;
         CREATE INDEX undo_batches_by_step ON undo_batches (run, step);
+    ", "
+        -- The run whose step made this one. A follow-up used to be such a run too, with `run N` as its origin.
+        ALTER TABLE runs ADD COLUMN parent INTEGER REFERENCES runs;
+        UPDATE runs SET parent = CAST(substr(origin, 5) AS INTEGER) WHERE origin GLOB 'run [0-9]*';
+        CREATE INDEX runs_by_parent ON runs (parent) WHERE parent IS NOT NULL;
+        -- An undo goes backward. A redo, which is the undo of one, does not.
+        ALTER TABLE runs ADD COLUMN backward INTEGER NOT NULL DEFAULT 0;
+        UPDATE runs SET backward = 1 WHERE command = 'undo';
+        -- The undo that took all of it back.
+        ALTER TABLE runs ADD COLUMN undone_by INTEGER REFERENCES runs;
+        -- The command that reads these records. By default it is the run's `changed_by`.
+        ALTER TABLE undo_batches ADD COLUMN command TEXT;
     "],
 };
+
+/// A condition on a row of `runs`.
+const HAS_RECORDS: &str = "(
+    EXISTS (SELECT 1 FROM undo_batches WHERE run = runs.id)
+    OR EXISTS (
+        SELECT 1 FROM runs AS inside JOIN undo_batches ON run = inside.id WHERE inside.parent = runs.id
+    )
+)";
 
 /// One call that changed something, tried to, or was refused.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -70,16 +90,24 @@ pub struct RunRecord {
     pub ended_at: Option<Timestamp>,
     /// Some of it can be given to `undo`.
     pub undoable: bool,
+    /// The run that took all of it back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undone_by: Option<i64>,
     pub steps: Vec<StepReport>,
     /// The command whose records take it back: its own, or for an undo, the undone run's.
     #[serde(skip)]
     pub(crate) changed_by: String,
+    /// It is an undo, and no redo.
+    #[serde(skip)]
+    pub(crate) backward: bool,
 }
 
 /// Each item's id, and what takes it back.
 pub(super) type UndoBatch = Vec<(String, serde_json::Value)>;
 
 pub(crate) struct UndoRow {
+    /// `None` for the command that the run was changed by.
+    pub(crate) command: Option<String>,
     pub(crate) step: String,
     pub(crate) item: String,
     pub(crate) data: serde_json::Value,
@@ -127,11 +155,33 @@ impl Store {
             }
             None => "SELECT id FROM runs WHERE ?3 IS NULL AND id < ?1 ORDER BY id DESC LIMIT ?2",
         };
+        self.select(ids, (filter.before.unwrap_or(i64::MAX), filter.limit, filter.subject))
+    }
+
+    /// The runs that the steps of `run` made, oldest first.
+    pub(crate) fn runs_inside(&self, run: i64) -> Result<Vec<RunRecord>> {
+        let mut runs = self.select("SELECT id FROM runs WHERE parent = ?", [run])?;
+        runs.reverse();
+        Ok(runs)
+    }
+
+    /// The number of the last run below `before` whose changes still stand, and can be undone.
+    pub(crate) fn last_not_undone(&self, before: i64) -> Result<Option<i64>> {
+        let query = format!(
+            "SELECT id FROM runs
+             WHERE id < ? AND NOT backward AND undone_by IS NULL AND parent IS NULL AND {HAS_RECORDS}
+             ORDER BY id DESC LIMIT 1"
+        );
+        self.read(&TABLES, |db| db.query_row(&query, [before], |row| row.get(0)).optional())
+    }
+
+    /// The runs whose numbers the query `ids` gives, newest first.
+    fn select(&self, ids: &str, params: impl Params) -> Result<Vec<RunRecord>> {
+        let query = format!(
+            "SELECT *, {HAS_RECORDS} AS undoable FROM runs WHERE id IN ({ids}) ORDER BY id DESC"
+        );
         self.read(&TABLES, |db| {
-            let mut query =
-                db.prepare(&format!("SELECT * FROM runs WHERE id IN ({ids}) ORDER BY id DESC"))?;
-            let bounds = (filter.before.unwrap_or(i64::MAX), filter.limit, filter.subject);
-            query.query_map(bounds, |row| self.record(db, row))?.collect()
+            db.prepare(&query)?.query_map(params, |row| self.record(db, row))?.collect()
         })
     }
 
@@ -145,12 +195,15 @@ impl Store {
     /// What a run recorded, the latest first.
     pub(crate) fn undo_rows(&self, run: i64) -> Result<Vec<UndoRow>> {
         self.read(&TABLES, |db| {
-            let mut query = db
-                .prepare("SELECT step, records FROM undo_batches WHERE run = ? ORDER BY id DESC")?;
+            let mut query = db.prepare(
+                "SELECT command, step, records FROM undo_batches WHERE run = ? ORDER BY id DESC",
+            )?;
             let mut rows = Vec::new();
             for batch in query.query_map([run], |row| row.try_into())? {
-                let (step, Json(records)): (String, Json<UndoBatch>) = batch?;
+                let (command, step, Json(records)): (Option<String>, String, Json<UndoBatch>) =
+                    batch?;
                 rows.extend(records.into_iter().rev().map(|(item, data)| UndoRow {
+                    command: command.clone(),
                     step: step.clone(),
                     item,
                     data,
@@ -177,11 +230,9 @@ impl Store {
             error: row.get("error")?,
             started_at: time(row.get("started_at")?),
             ended_at: row.get::<_, Option<i64>>("ended_at")?.map(time),
-            undoable: db.query_row(
-                "SELECT EXISTS (SELECT 1 FROM undo_batches WHERE run = ?)",
-                [id],
-                |row| row.get(0),
-            )?,
+            undoable: row.get("undoable")?,
+            undone_by: row.get("undone_by")?,
+            backward: row.get("backward")?,
             changed_by: row.get("changed_by")?,
             steps: steps.collect::<rusqlite::Result<_>>()?,
         })

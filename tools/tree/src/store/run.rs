@@ -15,7 +15,7 @@ use crate::{Context, Error, Result, StepReport};
 const LOGS_KEPT: i64 = 500;
 /// The items of a larger step are not indexed one by one.
 const MOST_INDEXED: usize = 500;
-const ADD_UNDO: &str = "INSERT INTO undo_batches (run, step, records) VALUES (?, ?, ?)";
+const ADD_UNDO: &str = "INSERT INTO undo_batches (run, command, step, records) VALUES (?, ?, ?, ?)";
 
 pub(crate) struct Run<'a> {
     pub(crate) id: i64,
@@ -25,11 +25,22 @@ pub(crate) struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub(crate) fn begin(context: Context<'a>) -> Result<Self> {
-        let (store, call) = (context.store(), context.call());
+        let store = context.store();
+        let call = context.call();
         let (id, pulse) = store.write(&TABLES, |db| {
             db.execute(
-                "INSERT INTO runs (command, changed_by, line, origin, state, started_at) VALUES (?, ?, ?, ?, ?, ?)",
-                (&call.command, context.changer.map_or(&call.command, |leaf| &leaf.id), context.command_line(), call.origin.to_string(), Json(RunState::Running), now()),
+                "INSERT INTO runs (command, changed_by, line, origin, state, started_at, parent, backward)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    &call.command,
+                    context.changed_by(),
+                    context.command_line(),
+                    call.origin.to_string(),
+                    Json(RunState::Running),
+                    now(),
+                    context.session.parent_run,
+                    context.undoing.is_some_and(|undone| !undone.backward),
+                ),
             )?;
             let id = db.last_insert_rowid();
             let typed = call.command.replace('.', " ");
@@ -48,22 +59,29 @@ impl<'a> Run<'a> {
 
     pub(crate) fn record_undo<U: Serialize>(
         &self,
+        command: &str,
         step: &str,
         records: &[(String, U)],
     ) -> Result<()> {
         if records.is_empty() {
             return Ok(());
         }
-        self.store.execute(&TABLES, ADD_UNDO, (self.id, step, Json(records))).map(drop)
+        self.store.execute(&TABLES, ADD_UNDO, (self.id, command, step, Json(records))).map(drop)
     }
 
     /// Drops a step's undo records, but for those of the items that are `wanted`.
-    pub(crate) fn keep_undo(&self, step: &str, wanted: impl Fn(&String) -> bool) -> Result<()> {
+    pub(crate) fn keep_undo(
+        &self,
+        command: &str,
+        step: &str,
+        wanted: impl Fn(&String) -> bool,
+    ) -> Result<()> {
         self.store.write(&TABLES, |db| {
             let mut take = db.prepare(
-                "DELETE FROM undo_batches WHERE run = ? AND step = ? RETURNING id, records",
+                "DELETE FROM undo_batches WHERE run = ? AND command = ? AND step = ?
+                 RETURNING id, records",
             )?;
-            let batches = take.query_map((self.id, step), |row| row.try_into())?;
+            let batches = take.query_map((self.id, command, step), |row| row.try_into())?;
             let mut batches: Vec<(i64, Json<UndoBatch>)> = batches.collect::<Result<_, _>>()?;
             batches.sort_by_key(|(id, _)| *id);
             let kept: UndoBatch = batches
@@ -72,7 +90,7 @@ impl<'a> Run<'a> {
                 .filter(|(item, _)| wanted(item))
                 .collect();
             if !kept.is_empty() {
-                db.execute(ADD_UNDO, (self.id, step, Json(kept)))?;
+                db.execute(ADD_UNDO, (self.id, command, step, Json(kept)))?;
             }
             Ok(())
         })
@@ -94,6 +112,12 @@ impl<'a> Run<'a> {
                 .flat_map(|item| [item.id.as_str(), &item.name]);
             index(db, self.id, items.chain([report.id.as_str()]))
         })
+    }
+
+    /// Notes that this run has taken back all of the run `undone`, so that a bare `undo` passes over that.
+    pub(crate) fn mark_undone(&self, undone: i64) -> Result<()> {
+        let mark = "UPDATE runs SET undone_by = ? WHERE id = ?";
+        self.store.execute(&TABLES, mark, (self.id, undone)).map(drop)
     }
 
     pub(crate) fn end(self, state: RunState, error: Option<&Error>) -> Result<()> {

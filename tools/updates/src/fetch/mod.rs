@@ -8,7 +8,7 @@ use dot_tree::{Access, Command, Error, Item, Kind, Line, Message, Output, Page, 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::source::{Presence, Source, Step};
+use crate::source::{Presence, Source};
 use crate::{Config, Cx, apply, sources};
 use download::{Errand, Outcome};
 pub(crate) use ledger::Ledger;
@@ -69,13 +69,17 @@ pub(crate) fn after_background_check(cx: &Cx) {
 }
 
 /// Downloads what the picker shows, until the person has answered.
-pub(crate) fn while_asking(cx: &Cx, steps: &[Step]) {
-    if cx.config.prefetch {
-        let errand =
-            |step: &Step| Errand::of_new(cx, apply::usable(cx, &step.id).ok()?, step.items());
-        // What is not downloaded by then, the update downloads.
-        let _ = download::run(cx, &steps.iter().filter_map(errand).collect::<Vec<_>>());
+pub(crate) fn while_asking(cx: &Cx, items: &[&Item]) {
+    if !cx.config.prefetch {
+        return;
     }
+    let errand = |source: Box<dyn Source>| {
+        let prefix = format!("{}:", source.about().id);
+        let own = items.iter().copied().filter(|item| item.id.starts_with(&prefix));
+        Errand::of_new(cx, source, own)
+    };
+    // What is not downloaded by then, the update downloads.
+    let _ = download::run(cx, &sources::enabled(cx.config).filter_map(errand).collect::<Vec<_>>());
 }
 
 fn new_errands(cx: &Cx) -> Vec<Errand> {
