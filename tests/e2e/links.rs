@@ -40,7 +40,7 @@ fn makes_real_folders_and_relative_links_and_takes_them_back() {
         &["Taking back run 1: `dot links apply`, just now, by script"],
     );
     assert_eq!(world.snapshot(), before);
-    world.dot("undo --yes").exits(0);
+    world.dot("undo 2 --yes").exits(0);
     world.dot("links remove --yes").exits(0);
     assert_eq!(world.snapshot(), before);
     world.dot("undo --yes").exits(0);
@@ -103,15 +103,16 @@ fn prunes_its_own_dead_links_and_no_others() {
         "b/.package",
         "a/.shape/file",
         "a/.repointed",
+        "c/.c",
     ]);
     world.dot("links apply").exits(0);
     world.sh("ln -s /nowhere .foreign; ln -s .dotfiles/a/never .handmade; ln -sf elsewhere .repointed
-        cd .dotfiles; rm -r a/.gone a/.deep b a/.shape a/.repointed; mkdir c; mv a/.moved c; echo file >a/.shape");
+        cd .dotfiles; rm -r a/.gone a/.deep b a/.shape a/.repointed; mv a/.moved c; echo file >a/.shape");
     let before = world.snapshot();
     world.dot("links apply").exits(0);
     assert_eq!(
         world.sh("ls -A | grep -v -e cache -e config -e local | tr '\\n' ' '"),
-        ".dotfiles .foreign .handmade .moved .repointed .shape .stays"
+        ".c .dotfiles .foreign .handmade .moved .repointed .shape .stays"
     );
     assert_eq!(
         (world.link("home/.moved"), world.read("home/.shape")),
@@ -131,7 +132,10 @@ fn never_touches_the_repo_through_a_folded_folder() {
 
     world.dotfiles(&["b/.app/sub/three", "b/.app/one"]);
     let before = world.snapshot();
-    world.dot("links apply b --replace --yes").exits(0);
+    assert_has(
+        world.dot("links apply b --replace --yes").exits(1).stdout,
+        &["~/.app/one: it is in a and b"],
+    );
     assert_eq!(
         world.sh("cat .app/one .app/sub/*; ls .dotfiles/a/.app/sub"),
         "a/.app/one\nb/.app/sub/three\na/.app/sub/two\ntwo"
@@ -315,7 +319,7 @@ fn tells_one_package_from_many_on_a_fresh_machine() {
             json!(["~/.vimrc .dotfiles", "~/bin/tool .dotfiles"]),
         ),
         (&["dot-config/app/rc"], "", json!(["~/.config/app/rc .dotfiles"])),
-        (&["tools/bin/tool", ".gitignore"], "", json!(["~/bin/tool tools"])),
+        (&["tools/.local/bin/tool", ".gitignore"], "", json!(["~/.local/bin/tool tools"])),
         (
             &["nvim/init.lua"],
             "--target=~/.config --ignore=stowrc",

@@ -1,14 +1,21 @@
-use dot_tree::text::counted;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use dot_tree::text::{counted, shorten};
 use dot_tree::{Access, Change, Code, Command, Error, Record, Result};
 use serde_json::json;
 
 use crate::conflict::{Conflict, Obstacle};
+use crate::packages::{self, Selection};
 use crate::perform::{self, Progress, Step};
 use crate::survey::Survey;
 use crate::swap::{Entry, Swap};
 use crate::{Config, Cx, ID, Layout, ledger};
 
+pub(crate) const COMMAND: &str = "links.apply";
 const DIFFS_SHOWN: usize = 20;
+/// In characters.
+const NAMES_SHOWN: usize = 200;
 
 /// Link your dotfiles into place, and prune the links whose files have gone
 ///
@@ -38,16 +45,34 @@ impl Change<Config> for Apply {
 
     fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
         let layout = Layout::read(cx)?;
-        let packages = layout.select(cx, &self.packages)?;
+        let Selection { packages, left_out } = Selection::of(cx, &layout, &self.packages)?;
         let Survey { work, conflicts, linked, .. } =
             Survey::of(cx, &layout, &packages, &self.packages)?;
         if !cx.call().check {
-            // Stow's links are taken over even if there is nothing to do.
-            ledger::add_unknown(cx, perform::parents(linked.iter()))?;
+            take_over(cx, &layout, &linked, &conflicts)?;
         }
-        let links = Step { stage: 1, ..perform::step(ID, "links", work) };
-        let steps = [self.in_the_way(cx, &layout, &conflicts), links].into_iter();
-        Ok(steps.map(|step| Step { named: !self.packages.is_empty(), ..step }).collect())
+        let mut links =
+            Step { stage: 1, left_alone: left_out.len(), ..perform::step(ID, "links", work) };
+        // After a pull, a folder that is left out may be new.
+        let is_follow_up = cx.call().command != COMMAND;
+        if !left_out.is_empty() && (is_follow_up || !links.tasks.is_empty()) {
+            let names = shorten(&left_out.join(", "), NAMES_SHOWN).into_owned();
+            let tool = cx.tool().name;
+            links
+                .notes
+                .push(format!("not linked here: {names}. `{tool} links apply NAME` links one"));
+        }
+
+        let mut steps = vec![self.in_the_way(cx, &layout, &conflicts), links];
+        for step in &mut steps {
+            step.named = !self.packages.is_empty();
+        }
+        if cx.interactive() && !is_follow_up && !cx.call().check {
+            for name in &left_out {
+                steps.push(offer(cx, &layout, name)?);
+            }
+        }
+        Ok(steps)
     }
 
     fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
@@ -58,9 +83,39 @@ impl Change<Config> for Apply {
         perform::undo(cx, id, records)
     }
 
-    fn nothing_to_do(&self, _: &Cx, _: &[&Step]) -> String {
-        "Everything is linked".to_owned()
+    fn nothing_to_do(&self, cx: &Cx, steps: &[&Step]) -> String {
+        match steps.iter().map(|step| step.left_alone).sum() {
+            0 => "Everything is linked".to_owned(),
+            count => format!(
+                "Nothing to link. {} left out; `{} links status` says which",
+                counted(count, "folder is", "folders are"),
+                cx.tool().name
+            ),
+        }
     }
+}
+
+/// Puts in the ledger what Stow has linked, and the packages that only wait for the person.
+fn take_over(cx: &Cx, layout: &Layout, linked: &[PathBuf], conflicts: &[Conflict]) -> Result<()> {
+    ledger::add_unknown(cx, perform::parents(linked.iter()))?;
+    let mut own: BTreeSet<String> = packages::linked(layout, None).collect();
+    let waiting =
+        conflicts.iter().filter(|conflict| !matches!(conflict.obstacle, Obstacle::Clash(_)));
+    own.extend(waiting.filter_map(|conflict| conflict.item.to.clone()));
+    ledger::add_packages(cx, own.iter())
+}
+
+/// An unticked step for a folder that is left out.
+fn offer(cx: &Cx, layout: &Layout, name: &String) -> Result<Step> {
+    let packages = [layout.package(name)?];
+    let Survey { mut work, .. } = Survey::of(cx, layout, &packages, std::slice::from_ref(name))?;
+    work.retain(|(item, _)| item.to.as_ref() == Some(name));
+    Ok(Step {
+        stage: 2,
+        ticked: false,
+        retry: Some(json!({"packages": [name]})),
+        ..perform::step(&format!("{ID}/{name}"), &format!("also link {name}"), work)
+    })
 }
 
 impl Apply {
@@ -89,16 +144,16 @@ impl Apply {
         let diff: String =
             shown.iter().filter_map(|conflict| conflict.diff(layout)).take(DIFFS_SHOWN).collect();
         step.diff = (!diff.is_empty()).then_some(diff);
-        let replaceable =
-            left.iter().any(|conflict| !matches!(conflict.obstacle, Obstacle::Fixed(_)));
+        let replaceable = left.iter().any(|conflict| conflict.replacement(&backups).is_some());
         step.retry =
             Some(json!({"packages": self.packages, "replace": replaceable || self.replace}));
         step.problem = step.blocked.first().map(|first| {
             let more = if left.len() > 1 { format!(" (and {})", counted(left.len() - 1, "other", "others")) } else { String::new() };
             let problem = Error::new(Code::NeedsYou, first.explained() + &more);
-            match replaceable {
-                true => problem.hint("copy what you want to keep into the repo; `--replace` then backs yours up, and links"),
-                false => problem,
+            if replaceable {
+                problem.hint("copy what you want to keep into the repo; `--replace` then backs yours up, and links")
+            } else {
+                problem
             }
         });
         step

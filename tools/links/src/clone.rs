@@ -6,7 +6,7 @@ use walkdir::WalkDir;
 
 use crate::config::{self, USUAL_SOURCE};
 use crate::swap::make_folder;
-use crate::{Config, Cx, ID};
+use crate::{Config, Cx, ID, guess};
 
 /// Clone a dotfiles repo, and use the config that is in it
 ///
@@ -44,8 +44,12 @@ impl Change<Config> for Clone {
     }
 
     fn apply(cx: &Cx, step: &Step<String>, progress: &Progress<()>) -> Result<()> {
-        let (url, dirs) = (&step.tasks[0].work, cx.dirs());
-        let mut source = config::source(cx).unwrap_or_else(|_| dirs.expand(USUAL_SOURCE));
+        let url = &step.tasks[0].work;
+        let dirs = cx.dirs();
+        let mut source = match config::is_set(cx) {
+            Ok(()) => config::source(cx)?,
+            Err(_) => cx.path(USUAL_SOURCE)?,
+        };
         if !is_clone(cx, &source, url) {
             // Only once it is whole does it get its name, which its own config may give.
             let scratch = tempfile::Builder::new()
@@ -56,6 +60,7 @@ impl Change<Config> for Clone {
             let git =
                 cx.program("git").args(["clone", "--recurse-submodules", "--", url]).arg(&repo);
             git.attended("").interruptible(std::time::Duration::from_hours(1)).stream(progress)?;
+            guess::expect_not_chezmoi(&repo, "that repo")?;
             source = named_source(cx, &repo)?.unwrap_or(source);
             if !is_clone(cx, &source, url) {
                 if source.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
@@ -147,8 +152,6 @@ fn named_source(cx: &Cx, repo: &Path) -> Result<Option<PathBuf>> {
     let mut dirs: Dirs = cx.dirs().clone();
     dirs.config_file = file;
     let config = dot_tree::Config::load(cx.tool(), &dirs)?;
-    Ok(config
-        .section::<Config>(ID)
-        .and_then(|links| links.source.as_ref())
-        .map(|source| dirs.expand(source)))
+    let source = config.section::<Config>(ID).and_then(|links| links.source.as_ref());
+    source.map(|source| cx.path(source)).transpose()
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dot_tree::{Context, Error, Result, Settings};
+use dot_tree::{Code, Context, Error, Result, Settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,8 @@ pub(crate) const USUAL_SOURCE: &str = "~/.dotfiles";
 pub struct Config {
     /// A GNU Stow directory: one folder for each package.
     pub(crate) source: Option<String>,
-    /// Link only these packages; by default, all. `"."` is the source itself, as in `stow .`.
+    /// Link only these packages; by default, those that are linked already, or else all that hold dotfiles.
+    /// `"."` is the source itself, as in `stow .`.
     pub(crate) packages: Option<Vec<String>>,
     /// Where links go; by default, the `--target` of a `.stowrc`, or else home.
     pub(crate) target: Option<String>,
@@ -31,14 +32,19 @@ pub(crate) fn cloned(cx: &Context<'_>) -> PathBuf {
     cx.dirs().state("links-source")
 }
 
+/// Whether links are in use. A source that cannot be expanded is a fault, and no reason to switch them off.
+pub(crate) fn is_set(cx: &Cx) -> Result<()> {
+    match source(cx) {
+        Err(error) if error.code != Code::Config => Err(error),
+        _ => Ok(()),
+    }
+}
+
 pub(crate) fn source(cx: &Cx) -> Result<PathBuf> {
-    let named = cx
-        .config
-        .source
-        .as_ref()
-        .filter(|source| !source.trim().is_empty())
-        .map(|source| cx.dirs().expand(source));
-    named.or_else(|| cloned(cx).read_link().ok()).ok_or_else(|| {
+    if let Some(source) = cx.config.source.as_ref().filter(|source| !source.trim().is_empty()) {
+        return cx.path(source);
+    }
+    cloned(cx).read_link().map_err(|_| {
         Error::failed("no folder of dotfiles is set").hint(format!(
             "add `links.source = \"{USUAL_SOURCE}\"` with `{0} config edit`, or run `{0} setup --from URL`",
             cx.tool().name

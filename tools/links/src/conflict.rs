@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use diffy::DiffOptions;
+use dot_tree::secrets::redact;
 use dot_tree::{Item, quote};
 
 use crate::Layout;
@@ -26,6 +27,8 @@ pub(crate) enum Obstacle {
     Link(PathBuf, Entry),
     /// Why not even `--replace` helps.
     Fixed(String),
+    /// The names of the packages that all have it.
+    Clash(Vec<String>),
 }
 
 impl Conflict {
@@ -36,6 +39,9 @@ impl Conflict {
                 format!("a link to {} is in the way", destination.display())
             }
             Obstacle::Fixed(why) => why.clone(),
+            Obstacle::Clash(names) => {
+                format!("it is in {}; keep one in `links.packages`", names.join(" and "))
+            }
         };
         Item { reason: Some(reason), ..self.item.clone() }
     }
@@ -45,14 +51,18 @@ impl Conflict {
         let (from, to) = match &self.obstacle {
             Obstacle::File(to) => (Entry::File { kept: backup_of(&self.item, backups) }, to),
             Obstacle::Link(destination, to) => (Entry::Link(destination.clone()), to),
-            Obstacle::Fixed(_) => return None,
+            Obstacle::Fixed(_) | Obstacle::Clash(_) => return None,
         };
         Some(Swap { path: self.path.clone(), from, to: to.clone() })
     }
 
     /// How replacing would change the file's text.
     pub(crate) fn diff(&self, layout: &Layout) -> Option<String> {
-        let (here, there) = (layout.name(&self.path), layout.name(&self.source));
+        if matches!(self.obstacle, Obstacle::Clash(_)) {
+            return None;
+        }
+        let here = layout.name(&self.path);
+        let there = layout.name(&self.source);
         let read = |path: &Path| {
             path.metadata().ok().filter(|file| file.is_file() && file.len() <= LARGEST_COMPARED)?;
             std::fs::read(path).ok()
@@ -67,11 +77,15 @@ impl Conflict {
         let private = layout.is_private(&self.path) || layout.is_private(&self.source);
         Some(match (str::from_utf8(&old), str::from_utf8(&new)) {
             _ if old == new => format!("({here} is the same as {there})\n"),
+            (Ok(old), Ok(new)) if !private && redact(old) == redact(new) => {
+                format!("({here} differs only in a secret: {by_hand})\n")
+            }
             (Ok(old), Ok(new)) if !private => {
                 let whole = DiffOptions::new()
                     .set_original_filename(here)
                     .set_modified_filename(there)
-                    .create_patch(old, new)
+                    // Whole, since a part of a private key may not be known for one.
+                    .create_patch(&redact(old), &redact(new))
                     .to_string();
                 let mut lines = whole.split_inclusive('\n');
                 let start: String = lines.by_ref().take(DIFF_LINES).collect();

@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use dot_tree::{OrFail, Result};
+use dot_tree::{Error, OrFail, Result};
 
+use crate::files::Files;
 use crate::layout::{WHOLE, renamed, same_file};
 
 /// Hidden names that a repo has for its own sake, by how they start.
@@ -21,13 +22,15 @@ const OF_THE_REPO: [&str; 9] = [
 ];
 
 /// The packages in `dir`, which is [`WHOLE`] alone where it is used with `stow .`.
-pub(crate) fn package_names(dir: &Path, target: &Path) -> Result<Vec<String>> {
-    dir.read_dir().or_fail(format_args!("read {}", dir.display()))?;
-    let mut folders: Vec<String> = names(dir).filter_map(|name| name.into_string().ok()).collect();
+pub(crate) fn package_names(files: &Files, dir: &Path, target: &Path) -> Result<Vec<String>> {
+    let has_dotfiles = |folder: &Path| has_dotfiles(files, folder);
+    let children = files.children(dir).or_fail(format_args!("read {}", dir.display()))?;
+    let mut folders: Vec<String> =
+        children.into_iter().filter_map(|child| child.name.into_string().ok()).collect();
     folders.retain(|name| {
         !name.starts_with('.')
             && renamed(name.as_ref()).is_none_or(|_| has_dotfiles(&dir.join(name)))
-            && dir.join(name).is_dir()
+            && files.is_dir(&dir.join(name))
     });
     folders.sort();
     let is_whole = if folders.iter().any(|name| has_link(&dir.join(name), target)) {
@@ -47,6 +50,21 @@ pub(crate) fn is_linked_into(dir: &Path, target: &Path) -> bool {
     has_link(dir, target) || names(dir).any(|name| has_link(&dir.join(name), target))
 }
 
+/// Refuses a source folder of chezmoi's, whose names would litter home. A person knows it as `name`.
+pub(crate) fn expect_not_chezmoi(dir: &Path, name: &str) -> Result<()> {
+    const STARTS: [&str; 3] = [".chezmoi", "dot_", "private_dot_"];
+    let is_of_chezmoi = |name: OsString| {
+        STARTS.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+    };
+    if !names(dir).any(is_of_chezmoi) {
+        return Ok(());
+    }
+    Err(Error::failed(format!(
+        "{name} is laid out for chezmoi, and links need one folder for each package"
+    ))
+    .hint("set it up with `chezmoi init --apply` and its URL; updates then keep it current"))
+}
+
 fn names(folder: &Path) -> impl Iterator<Item = OsString> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name())
 }
@@ -57,8 +75,8 @@ fn is_of_the_repo(name: &OsString) -> bool {
         && OF_THE_REPO.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
 }
 
-fn has_dotfiles(folder: &Path) -> bool {
-    names(folder).any(|name| {
+fn has_dotfiles(files: &Files, folder: &Path) -> bool {
+    files.names(folder).any(|name| {
         (name.as_encoded_bytes().starts_with(b".") || renamed(&name).is_some())
             && !is_of_the_repo(&name)
     })

@@ -4,17 +4,22 @@ use dot_tree::text::counted;
 use dot_tree::{Call, Finding, Findings, Item, Kind, Result, quote};
 
 use crate::conflict::Conflict;
+use crate::packages::Selection;
 use crate::survey::Survey;
 use crate::{Cx, Layout};
 
 pub(crate) fn status(cx: &Cx) -> Result<Findings> {
     let layout = Layout::read(cx)?;
-    let packages = layout.select(cx, &[])?;
-    let Survey { work, conflicts, .. } = Survey::of(cx, &layout, &packages, &[])?;
-    let items =
-        conflicts.iter().map(Conflict::explained).chain(work.into_iter().map(|(item, _)| item));
+    let selection = Selection::of(cx, &layout, &[])?;
+    let Survey { work, conflicts, .. } = Survey::of(cx, &layout, &selection.packages, &[])?;
+    let items = conflicts
+        .iter()
+        .map(Conflict::explained)
+        .chain(work.into_iter().map(|(item, _)| item))
+        .chain(selection.left_out_items(cx));
     // Deeper changes are seen within the minute. A pull, the usual one, is seen at once.
-    let watch = packages
+    let watch = selection
+        .packages
         .iter()
         .map(|package| package.root.clone())
         .chain([layout.dir.clone(), layout.dir.join(".git/index")]);
@@ -23,9 +28,9 @@ pub(crate) fn status(cx: &Cx) -> Result<Findings> {
 
 pub(crate) fn checkup(cx: &Cx) -> Result<Vec<Finding>> {
     let apply = format!("`{} links apply`", cx.tool().name);
-    let (layout, packages) = match Layout::read(cx)
-        .and_then(|layout| layout.select(cx, &[]).map(|packages| (layout, packages)))
-    {
+    let (layout, packages) = match Layout::read(cx).and_then(|layout| {
+        Selection::of(cx, &layout, &[]).map(|selection| (layout, selection.packages))
+    }) {
         Ok(read) => read,
         Err(error) => {
             return Ok(vec![
@@ -54,7 +59,7 @@ pub(crate) fn checkup(cx: &Cx) -> Result<Vec<Finding>> {
             message,
             format!("run {apply}; `links.packages` in the config leaves a folder out"),
         )
-        .fixed_by(Call::new("links.apply"))
+        .fixed_by(Call::new(crate::apply::COMMAND))
     });
     let blocked = some(
         &conflicts.iter().map(Conflict::explained).collect::<Vec<_>>(),

@@ -1,5 +1,6 @@
 //! Which packages there are, where they go, and by what rules.
 
+use std::cell::OnceCell;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use dot_tree::{Code, Error, Item, OrFail, Result};
 use path_clean::PathClean;
 
+use crate::files::Files;
 use crate::ignore::{self, Ignores, Patterns};
 use crate::stowrc::Options;
 use crate::{Cx, ID, config, guess};
@@ -24,6 +26,9 @@ pub(crate) struct Layout {
     home: PathBuf,
     /// Every package's name, whether or not it is to be linked.
     pub(crate) names: Vec<String>,
+    pub(crate) files: Files,
+    /// The packages that are links to folders elsewhere, resolved.
+    outside_roots: OnceCell<Vec<PathBuf>>,
     renames: Option<bool>,
     usual_ignores: Ignores,
     ignored_ends: Patterns,
@@ -44,16 +49,13 @@ impl Layout {
         let dirs = cx.dirs();
         let real =
             |path: PathBuf| path.canonicalize().or_fail(format_args!("use {}", dirs.short(&path)));
-        let (source, home) = (real(config::source(cx)?)?, real(dirs.home.clone())?);
+        let source = real(config::source(cx)?)?;
+        let home = real(dirs.home.clone())?;
+        if cx.config.packages.is_none() {
+            guess::expect_not_chezmoi(&source, &dirs.short(&source))?;
+        }
         let options = Options::read(&home, &source)?;
-        let expand = |text: &String| {
-            let expanded = shellexpand::full_with_context(
-                text,
-                || home.to_str(),
-                |name| std::env::var(name).map(Some),
-            );
-            expanded.or_fail("read .stowrc").map(|path| source.join(&*path))
-        };
+        let expand = |text: &String| cx.expand(text).map(|path| source.join(path));
         // At home, a `--dir` may be for some other directory.
         let within = options
             .outer_dir
@@ -65,7 +67,7 @@ impl Layout {
             |dir| real(expand(dir)?),
         )?;
         let target = match (&cx.config.target, &options.target) {
-            (Some(target), _) => dirs.expand(target),
+            (Some(target), _) => cx.path(target)?,
             (None, Some(target)) => expand(target)?,
             (None, None) => dir
                 .parent()
@@ -86,8 +88,17 @@ impl Layout {
             ));
             return Err(error.hint("set `links.source` to the folder that holds the packages"));
         }
+        let files = cx.coming_changes().map(Files::after).unwrap_or_default();
+        let guessed = guess::package_names(&files, &dir, &target)?;
         Ok(Layout {
-            names: guess::package_names(&dir, &target)?,
+            names: with_listed(
+                guessed,
+                cx.config.packages.as_deref().unwrap_or_default(),
+                &files,
+                &dir,
+            ),
+            files,
+            outside_roots: OnceCell::new(),
             renames: cx.config.dotfiles.or(options.dotfiles.then_some(true)),
             usual_ignores: Ignores::global(&home)?,
             ignored_ends: Patterns::new("", &options.ignore, r"\z", ".stowrc")?,
@@ -100,13 +111,8 @@ impl Layout {
         })
     }
 
-    /// The packages that are `named`, or with none named, those of the config.
-    pub(crate) fn select(&self, cx: &Cx, named: &[String]) -> Result<Vec<Package>> {
-        let wanted = if named.is_empty() {
-            cx.config.packages.as_ref().unwrap_or(&self.names)
-        } else {
-            named
-        };
+    /// The packages that were typed as `wanted`.
+    pub(crate) fn packages(&self, wanted: &[String]) -> Result<Vec<Package>> {
         let mut packages: Vec<Package> = Vec::new();
         for typed in wanted {
             let name = self.find(typed).ok_or_else(|| {
@@ -124,24 +130,22 @@ impl Layout {
     }
 
     /// The name of the package that was `typed`.
-    pub(crate) fn find<'a>(&'a self, typed: &'a str) -> Option<&'a str> {
-        let name = typed.trim().trim_end_matches('/');
-        let exact = (name == WHOLE || is_plain_name(name)) && self.dir.join(name).is_dir();
-        exact.then_some(name).or_else(|| {
-            self.names.iter().map(String::as_str).find(|known| known.eq_ignore_ascii_case(name))
-        })
+    pub(crate) fn find(&self, typed: &str) -> Option<&str> {
+        let name = trimmed(typed);
+        let known = || self.names.iter().map(String::as_str);
+        known()
+            .find(|known| *known == name)
+            .or_else(|| known().find(|known| known.eq_ignore_ascii_case(name)))
+    }
+
+    pub(crate) fn targets_home(&self) -> bool {
+        self.target == self.home
     }
 
     /// It need not exist yet.
     pub(crate) fn package(&self, name: &str) -> Result<Package> {
         let root = self.dir.join(name).clean();
-        let starts_renamed = || {
-            root.read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .any(|entry| renamed(&entry.file_name()).is_some())
-        };
+        let starts_renamed = || self.files.names(&root).any(|name| renamed(&name).is_some());
         Ok(Package {
             name: name.to_owned(),
             renames: self.renames.unwrap_or_else(starts_renamed),
@@ -160,11 +164,33 @@ impl Layout {
 
     /// Whether a path whose links are resolved is in the repo, or in a package that the repo links to.
     pub(crate) fn holds(&self, real: &Path) -> bool {
-        real.starts_with(&self.source)
-            || real.starts_with(&self.dir)
-            || self.names.iter().any(|name| {
-                self.dir.join(name).canonicalize().is_ok_and(|root| real.starts_with(root))
-            })
+        let outside_roots = self.outside_roots.get_or_init(|| {
+            let roots =
+                self.names.iter().filter_map(|name| self.dir.join(name).canonicalize().ok());
+            roots.filter(|root| !root.starts_with(&self.dir)).collect()
+        });
+        [&self.source, &self.dir]
+            .into_iter()
+            .chain(outside_roots)
+            .any(|root| real.starts_with(root))
+    }
+
+    /// Whether the link at `path` led to the file `inside` of `package`, until the repo or the package moved.
+    pub(crate) fn is_stranded(
+        &self,
+        path: &Path,
+        link: &Path,
+        package: &str,
+        inside: &Path,
+    ) -> bool {
+        let Some(old_root) = link.ancestors().nth(inside.iter().count()) else { return false };
+        let old_name = old_root.file_name().and_then(OsStr::to_str).unwrap_or_default();
+        let old_file = path.with_file_name(link).clean();
+        let was_renamed = old_file.starts_with(&self.dir) && self.find(old_name).is_none();
+        link.is_relative()
+            && link.ends_with(inside)
+            && (package == WHOLE || package == old_name || was_renamed)
+            && self.files.is_absent(&old_file)
     }
 
     /// Whether `real` is the repo itself, or another of Stow's directories.
@@ -219,6 +245,34 @@ impl Layout {
             _ => path.display().to_string(),
         }
     }
+}
+
+/// `guessed`, corrected by the folders that the config lists. Only it can name a hidden folder, or the whole.
+fn with_listed(
+    mut guessed: Vec<String>,
+    listed: &[String],
+    files: &Files,
+    dir: &Path,
+) -> Vec<String> {
+    let is_folder = |name: &&str| {
+        *name == WHOLE || (is_plain_name(name) && *name != ".git" && files.is_dir(&dir.join(name)))
+    };
+    let listed: Vec<&str> = listed.iter().map(|name| trimmed(name)).filter(is_folder).collect();
+    let is_whole = listed.contains(&WHOLE);
+    if !listed.is_empty() && (is_whole || guessed == [WHOLE]) {
+        guessed.clear();
+    }
+    for name in listed {
+        if !guessed.iter().any(|known| known == name) {
+            guessed.push(name.to_owned());
+        }
+    }
+    guessed
+}
+
+/// A package's name as a shell completes it may end in a slash.
+pub(crate) fn trimmed(typed: &str) -> &str {
+    typed.trim().trim_end_matches('/')
 }
 
 pub(crate) fn is_plain_name(name: &str) -> bool {

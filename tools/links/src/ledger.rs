@@ -1,4 +1,5 @@
-//! The folders that links were put in: where to look for dead ones, and which to remove once empty.
+//! What linking has to remember: the folders that links were put in, to look there for dead ones and to
+//! remove them once empty; and the packages that this machine has taken, even while they have no link.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ const TABLES: Tables = Tables {
     owner: "links",
     migrations: &[
         "CREATE TABLE link_folders (path TEXT PRIMARY KEY, made INTEGER NOT NULL) WITHOUT ROWID",
+        "CREATE TABLE link_packages (name TEXT PRIMARY KEY) WITHOUT ROWID",
     ],
 };
 
@@ -47,5 +49,30 @@ pub(crate) fn remove_empty<'a>(cx: &Cx, emptied: impl IntoIterator<Item = &'a Pa
     cx.store().write(&TABLES, |db| {
         let mut forget = db.prepare("DELETE FROM link_folders WHERE path = ?")?;
         gone.into_iter().try_for_each(|folder| forget.execute([folder.to_string_lossy()]).map(drop))
+    })
+}
+
+pub(crate) fn packages(cx: &Cx) -> Result<BTreeSet<String>> {
+    let rows: Vec<(String,)> = cx.store().rows(&TABLES, "SELECT name FROM link_packages", ())?;
+    Ok(rows.into_iter().map(|(name,)| name).collect())
+}
+
+pub(crate) fn add_packages<'a>(cx: &Cx, names: impl Iterator<Item = &'a String>) -> Result<()> {
+    let known = packages(cx)?;
+    let new = names.filter(|name| !known.contains(*name));
+    for_each_package(cx, "INSERT OR IGNORE INTO link_packages VALUES (?)", new.collect())
+}
+
+pub(crate) fn forget_packages<'a>(cx: &Cx, names: impl Iterator<Item = &'a String>) -> Result<()> {
+    for_each_package(cx, "DELETE FROM link_packages WHERE name = ?", names.collect())
+}
+
+fn for_each_package(cx: &Cx, statement: &str, names: Vec<&String>) -> Result<()> {
+    if names.is_empty() {
+        return Ok(());
+    }
+    cx.store().write(&TABLES, |db| {
+        let mut statement = db.prepare(statement)?;
+        names.into_iter().try_for_each(|name| statement.execute([name]).map(drop))
     })
 }

@@ -8,11 +8,14 @@ mod apply;
 mod clone;
 mod config;
 mod conflict;
+mod files;
 mod guess;
 mod health;
 mod ignore;
+mod keep;
 mod layout;
 mod ledger;
+mod packages;
 mod perform;
 mod remove;
 mod stowrc;
@@ -38,9 +41,9 @@ pub fn system() -> System<Config> {
         probes: |_| vec![Probe::new(ID, "links", health::status)],
     };
     System::new(ID, "Link your dotfiles into place")
-        .enabled(|cx| config::source(cx).map(drop))
+        .enabled(config::is_set)
         .status(status)
-        .fed_by(|cx| config::source(cx).ok(), "links.apply")
+        .fed_by(|cx| config::source(cx).ok(), apply::COMMAND)
         .first_config(config::first)
         .checkup(ID, "links", health::checkup)
         .bootstrap(Bootstrap {
@@ -48,7 +51,7 @@ pub fn system() -> System<Config> {
             stage: 0,
             call: |url| Call::new("links.clone").with("url", url),
         })
-        .bootstrap(Bootstrap { title: "link them", stage: 1, call: |_| Call::new("links.apply") })
+        .bootstrap(Bootstrap { title: "link them", stage: 1, call: |_| Call::new(apply::COMMAND) })
         .command(apply::command())
         .command(adopt::command())
         .command(remove::command())

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use dot_tree::text::counted;
 use dot_tree::{Error, Item, Kind, Record, Result, Task, parallel};
 
+use crate::keep::Rescue;
+use crate::packages::Tally;
 use crate::swap::{BESIDE, Entry, Swap, make_folder};
 use crate::{Cx, ID, ledger};
 
@@ -46,16 +48,21 @@ pub(crate) fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
     )?;
     let swaps: Vec<&Swap> = step.tasks.iter().map(|task| &task.work).collect();
     note_folders(cx, &swaps)?;
+    let tally = Tally::begin(cx, step.items())?;
+    let rescue = Rescue::new(backups(cx));
 
     // A swap that builds beside its place needs that name to itself.
     let (plain, built): (Vec<&Task<Swap>>, Vec<_>) = step.tasks.iter().partition(|task| {
         matches!((&task.work.from, &task.work.to), (Entry::Absent, Entry::Link(_)))
     });
-    let mut results: Vec<_> = built.chunks(1).flat_map(|task| in_one_folder(cx, task)).collect();
+    let mut results: Vec<_> =
+        built.chunks(1).flat_map(|task| in_one_folder(cx, task, &rescue)).collect();
     let runs: Vec<_> =
         plain.chunk_by(|a, b| a.work.path.parent() == b.work.path.parent()).collect();
     results.extend(
-        parallel(&runs, FOLDERS_AT_ONCE, |tasks| in_one_folder(cx, tasks)).into_iter().flatten(),
+        parallel(&runs, FOLDERS_AT_ONCE, |tasks| in_one_folder(cx, tasks, &rescue))
+            .into_iter()
+            .flatten(),
     );
 
     let (done, failed): (Vec<_>, Vec<_>) =
@@ -68,7 +75,14 @@ pub(crate) fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
     progress.line(&format!("{} changed", counted(done.len(), "path", "paths")));
     progress.changed(done.into_iter().map(|(task, _)| task.item.clone()));
 
+    for path in rescue.rescued() {
+        let path = cx.dirs().short(&path);
+        progress
+            .note(&format!("a file that was in use, or left by a killed run, is kept as {path}"));
+    }
+
     tidy_folders(cx, &swaps)?;
+    tally.map_or(Ok(()), |tally| tally.end(cx))?;
     Item::failures(&failed).map_or(Ok(()), |why| Err(Error::failed(why)))
 }
 
@@ -89,7 +103,12 @@ fn note_folders(cx: &Cx, swaps: &[&Swap]) -> Result<()> {
 /// Removes the folders of ours that `swaps` have emptied.
 fn tidy_folders(cx: &Cx, swaps: &[&Swap]) -> Result<()> {
     let gone = swaps.iter().filter_map(|swap| {
-        if swap.to == Entry::Absent { Some(&swap.path) } else { swap.to.kept() }
+        // A swap that failed leaves the folders that were made to keep its file.
+        if swap.to == Entry::Absent {
+            Some(&swap.path)
+        } else {
+            swap.to.kept().or(swap.from.kept())
+        }
     });
     let emptied: BTreeSet<&Path> = parents(gone).into_iter().flat_map(Path::ancestors).collect();
     if emptied.is_empty() { Ok(()) } else { ledger::remove_empty(cx, emptied.into_iter().rev()) }
@@ -98,11 +117,16 @@ fn tidy_folders(cx: &Cx, swaps: &[&Swap]) -> Result<()> {
 fn in_one_folder<'t>(
     cx: &Cx,
     tasks: &[&'t Task<Swap>],
+    rescue: &Rescue,
 ) -> Vec<(&'t Task<Swap>, Result<(), String>)> {
     let made =
         tasks[0].work.path.parent().map_or(Ok(()), make_folder).map_err(|cause| cause.to_string());
     let perform = |task: &&'t Task<Swap>| {
-        (*task, made.clone().and_then(|()| task.work.perform().map_err(|cause| cause.to_string())))
+        (
+            *task,
+            made.clone()
+                .and_then(|()| task.work.perform(rescue).map_err(|cause| cause.to_string())),
+        )
     };
     tasks.iter().take_while(|_| !cx.cancel().is_set()).map(perform).collect()
 }
@@ -150,7 +174,7 @@ pub(crate) fn undo(cx: &Cx, id: &str, records: Vec<Record<Swap>>) -> Result<Step
             _ if !is_in_place(&swap.path) => item.hold("a folder above it has become a link"),
             before if before.is_at(&swap.path) => return None,
             _ if !swap.from.is_at(&swap.path) => item.hold("it has changed since"),
-            Entry::File { kept } if !kept.is_file() => {
+            Entry::File { kept } if !swap.to.is_at(kept) => {
                 item.hold(format!("{} is gone", kept.display()))
             }
             Entry::Absent => Item { kind: Kind::Removal, ..item },

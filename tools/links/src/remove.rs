@@ -1,6 +1,7 @@
 use dot_tree::{Access, Change, Command, Record, Result};
 
 use crate::layout::same_file;
+use crate::packages::Selection;
 use crate::perform::{self, Progress, Step};
 use crate::survey::Survey;
 use crate::swap::{Entry, Links, Swap};
@@ -26,7 +27,7 @@ impl Change<Config> for Remove {
 
     fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
         let layout = Layout::read(cx)?;
-        let packages = layout.select(cx, &self.packages)?;
+        let packages = Selection::of(cx, &layout, &self.packages)?.packages;
         let Survey { work, linked, folders, .. } =
             Survey::of(cx, &layout, &packages, &self.packages)?;
         let links = linked
@@ -46,7 +47,12 @@ impl Change<Config> for Remove {
             named: !self.packages.is_empty(),
             ..perform::step(ID, "links", dead.chain(live))
         };
-        let wanted = layout.select(cx, &[]).unwrap_or_default();
+        if step.tasks.is_empty() && !cx.call().check {
+            // With no link left to take away, as after `stow -D`, they are still no longer wanted.
+            ledger::forget_packages(cx, packages.iter().map(|package| &package.name))?;
+        }
+        let listed =
+            layout.packages(cx.config.packages.as_deref().unwrap_or_default()).unwrap_or_default();
         if step.tasks.iter().any(|task| {
             cx.dirs()
                 .config_file
@@ -60,7 +66,7 @@ impl Change<Config> for Remove {
         } else if !step.tasks.is_empty()
             && packages
                 .iter()
-                .any(|package| wanted.iter().any(|wanted| wanted.name == package.name))
+                .any(|package| listed.iter().any(|listed| listed.name == package.name))
         {
             step.notes.push(
                 "the next apply links them again, unless `links.packages` leaves them out"

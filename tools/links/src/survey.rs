@@ -106,7 +106,8 @@ impl<'a> Survey<'a> {
                 }
                 (_, _, link)
                     if claims.iter().all(|claim| {
-                        claim.is_folder || (found.is_some() && claim.source.is_dir())
+                        claim.is_folder
+                            || (found.is_some() && self.layout.files.is_dir(&claim.source))
                     }) =>
                 {
                     self.wanted_folder(place, claims, found, link)?;
@@ -130,7 +131,16 @@ impl<'a> Survey<'a> {
         found: Option<FileType>,
         link: Option<PathBuf>,
     ) {
-        let (path, winner) = (&place.real, winner(self.layout, place, claims));
+        let path = &place.real;
+        if wanted::is_clash(self.layout, place, claims) {
+            // `remove` still takes away the link that one of them has.
+            self.linked.extend(
+                link.filter(|_| claims.iter().any(|claim| same_file(path, &claim.source)))
+                    .map(|_| path.clone()),
+            );
+            return self.clash(path, claims);
+        }
+        let winner = winner(self.layout, place, claims).or(claims.first());
         // With one name, the file is the repo's own, seen through a mount or a link there.
         let is_itself = |claim: &Claim<'_>| {
             (same_file(path, &claim.source)
@@ -161,7 +171,7 @@ impl<'a> Survey<'a> {
                 );
                 self.plan(claim, path, Entry::Folder(links), to);
             }
-            None => self.replace(claim, path, found, link, to),
+            None => self.replace(std::slice::from_ref(claim), path, found, link, to),
         }
     }
 
@@ -188,8 +198,20 @@ impl<'a> Survey<'a> {
             .filter(|_| folded.is_none() && behind.is_some())
             .and_then(|link| self.layout.owner(&place.real, link));
         let other = owner.map(|name| self.layout.package(&name)).transpose()?;
+        let kept = other.as_ref().zip(behind).map(|(package, source)| Claim {
+            package,
+            source,
+            is_folder: true,
+        });
         if let Some(at) = folded {
             claims[..=at].rotate_right(1);
+        }
+        let unfolds = folded.is_some() || kept.is_some();
+        let all: Vec<Claim<'_>> = kept.into_iter().chain(claims.iter().cloned()).collect();
+        for clash in wanted::clashes(self.layout, &place, &all)? {
+            self.clash(&clash.path, &clash.claims);
+        }
+        if folded.is_some() {
             // systemd passes over a folder of drop-ins that is a link.
             let must_be_real = place.inside.contains("/systemd/")
                 && [".d", ".wants", ".requires"].iter().any(|end| place.inside.ends_with(end));
@@ -198,18 +220,11 @@ impl<'a> Survey<'a> {
                 return Ok(());
             }
         }
-        let kept = other.as_ref().zip(behind).map(|(package, source)| Claim {
-            package,
-            source,
-            is_folder: true,
-        });
-        let unfolds = folded.is_some() || kept.is_some();
-        let all: Vec<Claim<'_>> = kept.into_iter().chain(claims.iter().cloned()).collect();
-        let (to, newest) =
-            (Entry::Folder(wanted::links(self.layout, &place, &all)?), &claims[claims.len() - 1]);
+        let to = Entry::Folder(wanted::links(self.layout, &place, &all)?);
+        let newest = &claims[claims.len() - 1];
         match link {
             Some(link) if unfolds => self.plan(newest, &place.real, Entry::Link(link), to),
-            link => self.replace(newest, &place.real, found, link, to),
+            link => self.replace(&claims, &place.real, found, link, to),
         }
         Ok(())
     }
@@ -217,15 +232,22 @@ impl<'a> Survey<'a> {
     /// Plans to put `to` at `path`, unless something there would be lost.
     fn replace(
         &mut self,
-        claim: &Claim<'_>,
+        claims: &[Claim<'_>],
         path: &Path,
         found: Option<FileType>,
         link: Option<PathBuf>,
         to: Entry,
     ) {
+        let claim = &claims[claims.len() - 1];
+        let is_stranded = |link: &Path| {
+            claims.iter().any(|Claim { package, source, .. }| {
+                let inside = source.strip_prefix(&package.root).unwrap_or(source);
+                self.layout.is_stranded(path, link, &package.name, inside)
+            })
+        };
         let obstacle = match (found, link) {
             (None, _) => return self.plan(claim, path, Entry::Absent, to),
-            (_, Some(link)) if self.leads_nowhere_in_repo(path, &link) => {
+            (_, Some(link)) if self.leads_nowhere_in_repo(path, &link) || is_stranded(&link) => {
                 return self.plan(claim, path, Entry::Link(link), to);
             }
             (_, Some(link)) => Obstacle::Link(link, to),
@@ -239,15 +261,8 @@ impl<'a> Survey<'a> {
     }
 
     fn clash(&mut self, path: &Path, claims: &[Claim<'_>]) {
-        let names: Vec<&str> = claims.iter().map(|claim| claim.package.name.as_str()).collect();
-        self.conflict(
-            &claims[0],
-            path,
-            Obstacle::Fixed(format!(
-                "it is in {}; keep one in `links.packages`",
-                names.join(" and ")
-            )),
-        );
+        let names = claims.iter().map(|claim| claim.package.name.clone());
+        self.conflict(&claims[0], path, Obstacle::Clash(names.collect()));
     }
 
     fn unwanted(&mut self, path: PathBuf) {
@@ -282,10 +297,7 @@ impl<'a> Survey<'a> {
 
     fn leads_nowhere_in_repo(&self, path: &Path, link: &Path) -> bool {
         let source = path.with_file_name(link).clean();
-        let gone = |cause: std::io::Error| {
-            matches!(cause.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory)
-        };
-        source.starts_with(&self.layout.dir) && source.symlink_metadata().is_err_and(gone)
+        source.starts_with(&self.layout.dir) && self.layout.files.is_absent(&source)
     }
 
     fn plan(&mut self, claim: &Claim<'_>, path: &Path, from: Entry, to: Entry) {

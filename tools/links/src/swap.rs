@@ -1,15 +1,18 @@
 //! Replacing what is at one path, so that a kill at any moment leaves either the old or the new.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-/// The name under which something is built beside its place. What is there is never an only copy.
+use crate::keep::{self, Rescue};
+
+/// The name under which something is built beside its place. What it replaces then has that name.
 pub(crate) const BESIDE: &str = ".dot-links-swap";
 /// Their programs refuse to work if others can look inside, and git keeps no modes.
 const PRIVATE_FOLDERS: [&str; 2] = [".ssh", ".gnupg"];
@@ -60,7 +63,7 @@ impl Entry {
         match self {
             Entry::Absent | Entry::Leftover => Ok(()),
             Entry::Link(destination) => symlink(destination, at),
-            Entry::File { kept } => copy(kept, at),
+            Entry::File { kept } => keep::bring_back(kept, at),
             Entry::Folder(links) => {
                 DirBuilder::new().mode(folder_mode(for_path)).create(at)?;
                 links.iter().try_for_each(|(inside, destination)| {
@@ -79,32 +82,57 @@ impl Swap {
     }
 
     /// Its folder must exist.
-    pub(crate) fn perform(&self) -> io::Result<()> {
+    pub(crate) fn perform(&self, rescue: &Rescue) -> io::Result<()> {
         let Swap { path, from, to } = self;
         match (from, to) {
             (Entry::Absent, Entry::Link(destination)) => return symlink(destination, path),
             _ if !from.is_at(path) => return Err(io::Error::other("it has just been changed")),
-            (Entry::Link(_) | Entry::Leftover, Entry::Absent) => return clear(path),
+            (Entry::Leftover, _) => return rescue.clear(path, path, None),
             (Entry::Folder(links), Entry::Absent) if links.is_empty() => {
                 return fs::remove_dir(path);
             }
-            (Entry::File { kept }, _) => keep(path, kept)?,
             _ => {}
         }
         let beside = path.with_file_name(BESIDE);
-        clear(&beside)?;
-        let placed = to.build(&beside, path).and_then(|()| match (from, to) {
-            (_, Entry::Absent) => fs::rename(path, &beside),
-            (Entry::Folder(_), _) | (Entry::Link(_) | Entry::File { .. }, Entry::Folder(_)) => {
-                Ok(renameat_with(CWD, &beside, CWD, path, RenameFlags::EXCHANGE)?)
-            }
-            _ => fs::rename(&beside, path),
-        });
-        placed.and(clear(&beside))?;
-        match to {
-            Entry::File { kept } => sync_folder(path).and_then(|()| fs::remove_file(kept)),
-            _ => Ok(()),
+        rescue.clear(&beside, &beside, None)?;
+        if let Err(cause) = self.put_in_place(&beside) {
+            // What is there is only what was just built.
+            let _ = fs::remove_file(&beside).or_else(|_| fs::remove_dir_all(&beside));
+            return Err(cause);
         }
+        // Whatever had the name at the last moment is looked at now, when nothing else can reach it.
+        rescue.clear(&beside, path, from.kept().map(PathBuf::as_path))?;
+        match to.kept() {
+            Some(kept) if path.metadata()?.nlink() > 1 => rescue.clear(kept, path, None),
+            Some(copied) => {
+                keep::sync_folder(path).and_then(|()| rescue.clear(copied, path, Some(path)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Builds the new entry at `beside`, and has it trade places with the old.
+    fn put_in_place(&self, beside: &Path) -> io::Result<()> {
+        let Swap { path, from, to } = self;
+        to.build(beside, path)?;
+        let newly_kept = match from.kept() {
+            Some(kept) if keep::keep(path, kept)? => Some(kept),
+            _ => None,
+        };
+        let flags =
+            if *from == Entry::Absent { RenameFlags::NOREPLACE } else { RenameFlags::EXCHANGE };
+        let placed = match to {
+            Entry::Absent => fs::rename(path, beside),
+            _ => match renameat_with(CWD, beside, CWD, path, flags) {
+                // NFS has neither flag.
+                Err(Errno::INVAL) => fs::rename(beside, path),
+                placed => Ok(placed?),
+            },
+        };
+        if let (Err(_), Some(kept)) = (&placed, newly_kept) {
+            fs::remove_file(kept)?;
+        }
+        placed
     }
 }
 
@@ -140,59 +168,4 @@ pub(crate) fn make_folder(folder: &Path) -> io::Result<()> {
 
 fn folder_mode(folder: &Path) -> u32 {
     if PRIVATE_FOLDERS.iter().any(|name| folder.ends_with(name)) { 0o700 } else { 0o777 }
-}
-
-/// Puts a whole copy of `file` on disk at `kept`, where a killed run may already have.
-fn keep(file: &Path, kept: &Path) -> io::Result<()> {
-    if kept.symlink_metadata().is_ok() {
-        let same = !kept.is_symlink() && fs::read(kept)? == fs::read(file)?;
-        return if same {
-            Ok(())
-        } else {
-            Err(io::Error::other(format!("{} already holds something else", kept.display())))
-        };
-    }
-    let beside = kept.with_file_name(BESIDE);
-    make_folders_like(kept, file)?;
-    clear(&beside)?;
-    copy(file, &beside).and_then(|()| fs::rename(&beside, kept)).and(clear(&beside))?;
-    sync_folder(kept)
-}
-
-/// Makes the folders above `kept` no more open than those above `file`, which may be all that guards it.
-fn make_folders_like(kept: &Path, file: &Path) -> io::Result<()> {
-    let missing: Vec<(&Path, &Path)> = kept
-        .ancestors()
-        .zip(file.ancestors())
-        .skip(1)
-        .take_while(|(folder, _)| !folder.exists())
-        .collect();
-    missing.last().and_then(|(top, _)| top.parent()).map_or(Ok(()), make_folder)?;
-    missing.iter().rev().try_for_each(|(folder, model)| {
-        DirBuilder::new().mode(model.metadata()?.mode() & 0o777 | 0o700).create(folder)
-    })
-}
-
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    let (mut original, mut copy) =
-        (File::open(from)?, File::options().write(true).create_new(true).mode(0o600).open(to)?);
-    let facts = original.metadata()?;
-    io::copy(&mut original, &mut copy)?;
-    copy.set_permissions(facts.permissions())?;
-    copy.set_modified(facts.modified()?)?;
-    copy.sync_all()
-}
-
-fn sync_folder(file: &Path) -> io::Result<()> {
-    file.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
-}
-
-/// Removes a link, a file, or a folder of links. A file inside a folder is someone's own, and stops it.
-fn clear(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Err(_) => Ok(()),
-        Ok(found) if !found.is_dir() => fs::remove_file(path),
-        Ok(_) if links_in(path).is_some() => fs::remove_dir_all(path),
-        Ok(_) => Err(io::Error::other(format!("{} has files in it", path.display()))),
-    }
 }

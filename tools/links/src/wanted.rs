@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use dot_tree::{OrFail, Result};
 
+use crate::files::Child;
 use crate::layout::{Layout, Package, renamed, same_file};
 use crate::swap::{BESIDE, Links};
 
@@ -56,9 +57,8 @@ pub(crate) fn claims<'a>(
     let mut claims: BTreeMap<OsString, Vec<Claim<'a>>> = BTreeMap::new();
     for &Claim { package, ref source, .. } in folders {
         let what = format_args!("read {}", source.display());
-        for entry in source.read_dir().or_fail(what)? {
-            let entry = entry.or_fail(what)?;
-            let (stored, source) = (entry.file_name(), entry.path());
+        for Child { name: stored, is_folder } in layout.files.children(source).or_fail(what)? {
+            let source = source.join(&stored);
             if stored == BESIDE
                 || layout
                     .ignores(package, &format!("{}/{}", place.inside, stored.to_string_lossy()))
@@ -78,7 +78,6 @@ pub(crate) fn claims<'a>(
                     }
                 }
             };
-            let is_folder = entry.file_type().or_fail(what)?.is_dir();
             claims.entry(name).or_default().push(Claim { package, source, is_folder });
         }
     }
@@ -121,4 +120,37 @@ pub(crate) fn links(layout: &Layout, place: &Place, folders: &[Claim<'_>]) -> Re
         links.extend(below.into_iter().map(|(inside, link)| (Path::new(&name).join(inside), link)));
     }
     Ok(links)
+}
+
+/// A path that several packages have, and that Stow's options give to none of them.
+pub(crate) struct Clash<'a> {
+    pub(crate) path: PathBuf,
+    pub(crate) claims: Vec<Claim<'a>>,
+}
+
+/// The clashes anywhere under `place`, which is not a real folder.
+pub(crate) fn clashes<'a>(
+    layout: &Layout,
+    place: &Place,
+    folders: &[Claim<'a>],
+) -> Result<Vec<Clash<'a>>> {
+    let mut found = Vec::new();
+    if folders.len() < 2 {
+        return Ok(found);
+    }
+    for (name, claims) in claims(layout, place, folders, false)? {
+        let inner = place.join(&name);
+        if claims.iter().all(|claim| claim.is_folder) {
+            found.extend(clashes(layout, &inner, &claims)?);
+        } else if is_clash(layout, &inner, &claims) {
+            found.push(Clash { path: inner.real, claims });
+        }
+    }
+    Ok(found)
+}
+
+/// Packages may share one file through a link in the repo.
+pub(crate) fn is_clash(layout: &Layout, place: &Place, claims: &[Claim<'_>]) -> bool {
+    winner(layout, place, claims).is_none()
+        && !claims.iter().all(|claim| same_file(&claim.source, &claims[0].source))
 }

@@ -1,35 +1,25 @@
+mod refusal;
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use dot_tree::{Access, Change, Code, Command, Error, OrFail, Record, Result};
 use path_clean::PathClean;
 use walkdir::WalkDir;
 
-use crate::layout::{Package, WHOLE, is_plain_name};
+use crate::layout::{Package, WHOLE, is_plain_name, trimmed};
+use crate::packages::Selection;
 use crate::perform::{self, Progress, Step};
 use crate::swap::{BESIDE, Entry, Swap};
 use crate::wanted::way_to;
 use crate::{Config, Cx, ID, Layout};
 
 const MOST_FILES: usize = 10_000;
-/// How far into a file to look for a key.
-const SEARCHED: u64 = 1 << 20;
-const KEY_MARKS: [&str; 5] = [
-    "PRIVATE KEY-----",
-    "PRIVATE KEY BLOCK-----",
-    "PRIVATE KEY ----",
-    "PuTTY-User-Key-File-",
-    "AGE-SECRET-KEY-1",
-];
-/// Keys that are not text are known by where they are, or what they are called.
-const KEY_PLACES: [&str; 3] = ["private-keys-v1.d", "secring.gpg", "keyrings"];
-const KEY_ENDINGS: [&str; 4] = ["p12", "pfx", "jks", "keystore"];
 
 /// Move files into a package of the repo, and link them back
 ///
-/// A folder stands for the files in it. Private keys are refused.
+/// A folder stands for the files in it. A file with a private key, a token or a password is refused.
 #[derive(clap::Args)]
 struct Adopt {
     /// The files or folders
@@ -53,12 +43,14 @@ impl Change<Config> for Adopt {
     fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
         let layout = Layout::read(cx)?;
         let package = self.package(&layout)?;
-        let (mut files, mut notes) = (BTreeMap::new(), Vec::new());
+        let mut files = BTreeMap::new();
+        let mut notes = Vec::new();
         for typed in &self.paths {
             gather(cx, &layout, &package, &locate(cx, &layout, typed)?, &mut files, &mut notes)?;
         }
-        let (backups, mut others) =
-            (perform::backups(cx), layout.select(cx, &[]).unwrap_or_default());
+        let backups = perform::backups(cx);
+        let mut others =
+            Selection::of(cx, &layout, &[]).map(|own| own.packages).unwrap_or_default();
         others.retain(|other| other.name != package.name);
         for path in files.keys() {
             let inside = path.strip_prefix(&layout.target).unwrap_or(path);
@@ -72,6 +64,13 @@ impl Change<Config> for Adopt {
                 ))
                 .hint("adopt it into that one"));
             }
+        }
+        let private: Vec<&PathBuf> = files.keys().filter(|path| layout.is_private(path)).collect();
+        if let Some(first) = private.first() {
+            notes.push(format!(
+                "{} is for your eyes only, and git keeps no such mode: on another machine it will not be",
+                layout.name(first)
+            ));
         }
         let adoption = |(path, source): (PathBuf, PathBuf)| {
             let to = Entry::Link(way_to(&source, path.parent().unwrap_or(&path)));
@@ -114,7 +113,7 @@ impl Change<Config> for Adopt {
 
 impl Adopt {
     fn package(&self, layout: &Layout) -> Result<Package> {
-        let name = layout.find(&self.package).unwrap_or(self.package.trim().trim_end_matches('/'));
+        let name = layout.find(&self.package).unwrap_or(trimmed(&self.package));
         match (layout.names == [WHOLE], name) {
             (true, WHOLE) => layout.package(name),
             (true, _) => {
@@ -136,11 +135,11 @@ impl Adopt {
 /// The path that was `typed`, as it is named under the target.
 fn locate(cx: &Cx, layout: &Layout, typed: &str) -> Result<PathBuf> {
     let path = if typed.starts_with(['~', '$']) {
-        Ok(cx.dirs().expand(typed))
+        cx.path(typed)?
     } else {
-        std::path::absolute(typed)
+        std::path::absolute(typed).or_fail(format_args!("find `{typed}`"))?
     };
-    let path = path.or_fail(format_args!("find `{typed}`"))?.clean();
+    let path = path.clean();
     path.symlink_metadata()
         .map_err(|cause| Error::new(Code::NotFound, format!("cannot adopt {typed}: {cause}")))?;
     let is_target = |above: &&Path| above.canonicalize().is_ok_and(|real| real == layout.target);
@@ -186,7 +185,8 @@ fn gather(
             }
             _ if kind.is_dir() => continue,
             Some(real) if kind.is_file() && real.to_str().is_some() => {
-                expect_adoptable(&real, &kept, &name)?;
+                refusal::expect_no_secret(&real, &name)?;
+                refusal::expect_movable(package, &real, &kept, &name)?;
                 files.insert(real, kept);
                 if files.len() > MOST_FILES {
                     return Err(Error::usage("that is more than the limit of 10,000 files")
@@ -220,32 +220,4 @@ fn place_in(package: &Package, inside: &Path) -> PathBuf {
         )
     };
     inside.iter().fold(package.root.clone(), descend)
-}
-
-fn expect_adoptable(file: &Path, kept: &Path, name: &str) -> Result<()> {
-    let mut start = Vec::new();
-    std::fs::File::open(file)
-        .and_then(|file| file.take(SEARCHED).read_to_end(&mut start))
-        .or_fail(format_args!("read {name}"))?;
-    let text = String::from_utf8_lossy(&start);
-    let is_key = KEY_MARKS.iter().any(|mark| text.contains(mark))
-        || file.iter().any(|part| KEY_PLACES.iter().any(|place| part == *place))
-        || file.extension().is_some_and(|ending| {
-            KEY_ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known))
-        });
-    if is_key {
-        let refusal = Error::new(
-            Code::Refused,
-            format!(
-                "{name} holds a private key, which must not go into a repo; nothing was adopted"
-            ),
-        );
-        return Err(refusal.hint("name the other files one by one"));
-    }
-    if kept.symlink_metadata().is_ok() && std::fs::read(kept).ok() != std::fs::read(file).ok() {
-        let taken =
-            Error::failed(format!("the package already has another {name}, at {}", kept.display()));
-        return Err(taken.hint("to keep yours, copy it over that one and adopt it again; to take the repo's, apply with `--replace`"));
-    }
-    Ok(())
 }
