@@ -7,6 +7,7 @@ mod npm;
 mod pnpm;
 mod runtime;
 mod settings;
+mod tarballs;
 
 pub(super) use bun::Bun;
 pub(super) use carry::carry_globals;

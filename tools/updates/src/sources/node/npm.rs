@@ -7,6 +7,7 @@ use rustix::fs::Access;
 use super::globals::{self, Checker, Global, OwnAge};
 use super::runtime::Node;
 use super::settings::{Registries, Settings};
+use super::tarballs;
 use crate::Cx;
 use crate::manager::{Failure, Manager, Order, Versions, download, spec};
 use crate::memory::{Lesson, Topic};
@@ -36,6 +37,10 @@ impl Manager for Npm {
     fn outdated(&self, cx: &Cx) -> Result<Findings> {
         let Setup { node, told, modules } = Setup::find(cx)?;
         let written = written(cx, &told)?;
+        let mut globals = Global::all_in(&modules)?;
+        if let Some(cache) = told.path(cx, "cache") {
+            tarballs::mark(cx, &cache, &mut globals);
+        }
         let checker = Checker {
             id: ID,
             runtime: Runtime { npm: told.get("npm-version").map(str::to_owned), ..node.runtime },
@@ -45,7 +50,7 @@ impl Manager for Npm {
                 npm(cx).args(["view", "--json", "--fetch-retries=0", "--cache"]).arg(empty)
             },
         };
-        let mut findings = checker.check(cx, &Global::all_in(&modules)?)?;
+        let mut findings = checker.check(cx, &globals)?;
         for item in findings.items.iter_mut().filter(|item| item.counts()) {
             if let Some(why) = why_not_ours(cx, &modules.join(&item.name))? {
                 *item = item.clone().hold(why);

@@ -84,10 +84,9 @@ impl Manager for Pnpm {
         let result = order.together(self, cx, progress, order.items.iter().collect(), |batch| {
             // Read for each batch, since an earlier one may have changed a neighbour.
             let specs = setup.specs(batch)?;
-            let allowed = setup.builds(&batch.items)?.allow_builds.into_iter();
-            let allowed = allowed.filter(|(_, answer)| *answer == true);
+            let allowed = setup.allowed_builds(cx, &batch.items)?;
             let add = self.program(cx).args(["add", "--global"]);
-            let add = add.args(allowed.map(|(name, _)| format!("--allow-build={name}")));
+            let add = add.args(allowed.iter().map(|name| format!("--allow-build={name}")));
             Ok(add.args(batch.downloaded.then_some("--prefer-offline")).args(specs))
         });
         for project in setup.projects()? {
@@ -176,6 +175,25 @@ impl Setup {
 
     fn globals(&self) -> Result<Vec<Global>> {
         Ok(self.projects()?.into_iter().flat_map(|project| project.globals).collect())
+    }
+
+    /// The packages whose install scripts the person has allowed. pnpm does not repeat that itself.
+    fn allowed_builds(&self, cx: &Cx, items: &[&Item]) -> Result<Vec<String>> {
+        if self.major > 10 {
+            let answers = self.builds(items)?.allow_builds.into_iter();
+            return Ok(answers.filter(|(_, yes)| *yes == true).map(|(name, _)| name).collect());
+        }
+        // pnpm 10 keeps them in the settings of its one folder, which `--global` then ignores.
+        let folder = self.root.parent().unwrap_or(&self.root);
+        if !folder.join("pnpm-workspace.yaml").exists() {
+            return Ok(Vec::new());
+        }
+        let exit = cx.program("pnpm").inside(folder).args(["config", "list", "--json"]).read()?;
+        // Its answer may hold secrets, so it is not quoted.
+        let config: Value =
+            exit.json().map_err(|_| Error::failed("cannot understand pnpm's settings"))?;
+        let names = config["only-built-dependencies"].as_array().into_iter().flatten();
+        Ok(names.filter_map(Value::as_str).map(str::to_owned).collect())
     }
 
     /// The records of the folders that have any of `items`.

@@ -14,7 +14,8 @@ use crate::http::{Login, Logins, Route, Server, Trouble};
 use crate::{Cx, disk};
 
 /// The keys of a manager's answer that are worth keeping, as [`key`] spells them. None is a secret.
-const KEPT: [&str; 10] = [
+const KEPT: [&str; 11] = [
+    "cache",
     "tag",
     "before",
     "minreleaseage",
