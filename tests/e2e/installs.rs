@@ -218,12 +218,17 @@ fn a_range_stays_one_so_that_the_managers_own_update_still_works() {
     }
 }
 
-#[test_with::executable(pnpm, "pnpm-11", npm, "node-22", python3)]
+#[test_with::executable(pnpm, "pnpm-10", "pnpm-11", npm, "node-22", python3)]
 #[test]
-fn pnpm_11_may_build_what_it_was_allowed_to() {
+fn pnpm_may_build_what_it_was_allowed_to() {
+    expect_build_permission_to_last("pnpm-10");
+    expect_build_permission_to_last("pnpm-11");
+}
+
+fn expect_build_permission_to_last(pnpm: &str) {
     let world = World::with("pnpm offer");
     let scripts = r#""hasInstallScript":true,"scripts":{"postinstall":"echo >>$HOME/built"}"#;
-    world.fixture("npm use pnpm pnpm-11");
+    world.fixture(&format!("npm use pnpm {pnpm}"));
     world.fixture(&format!("npm publish demo 1.1.0 {LONG_AGO} '{scripts}'"));
     world.sh("pnpm add -g --allow-build=demo demo");
     world.fixture(&format!("npm publish demo 1.2.0 {LONG_AGO} '{scripts}'")).dot("up").exits(0);
@@ -232,9 +237,15 @@ fn pnpm_11_may_build_what_it_was_allowed_to() {
 
 #[test_with::executable(uv, python3)]
 #[test]
-fn a_plugin_that_uv_moves_along_is_in_the_summary() {
+fn a_plugin_that_uv_moves_along_is_in_the_summary_and_goes_back() {
     let world = World::with("uv");
     world.fixture("uv publish plug 1.0").sh("uv tool install demo --with plug");
     let step = world.fixture("uv publish plug 2.0").dot("up --json").exits(0).step("uv");
     assert_eq!(step["notes"], json!(["uv also took demo's plug from 1.0 to 2.0"]));
+
+    let packages = || world.sh("ls .local/share/uv/tools/demo/lib/*/site-packages");
+    world.dot("undo 1 --yes").exits(0);
+    assert_has(packages(), &["demo-1.0.dist-info", "plug-1.0.dist-info"]);
+    world.dot("up").exits(0);
+    assert_has(packages(), &["demo-1.1.dist-info", "plug-2.0.dist-info"]);
 }

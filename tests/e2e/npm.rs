@@ -103,14 +103,35 @@ fn a_package_that_the_registry_denies_is_not_taken_for_current() {
 
 #[test_with::executable(npm, python3)]
 #[test]
-fn a_mistyped_hold_still_holds() {
+fn a_mistyped_hold_is_an_error_and_holds_nothing_else() {
     let world = World::with("npm");
-    assert_has(
-        &world.config("[updates]\nhold = ['npm:dmeo']").check("npm")["items"][0]["reason"],
-        &["typo"],
-    );
-    assert_eq!(
-        world.fixture("npm outdated dmeo 1.0.0 1.1.0").check("npm")["pending"],
-        json!(["demo 1.0.0 → 1.1.0"])
-    );
+    assert_has(world.dot("updates hold npm:dmeo").exits(1).stderr, &["`npm:demo`"]);
+    let group = world.config("[updates]\nhold = ['npm:dmeo']").check("npm");
+    assert_eq!(group["pending"], json!(["demo 1.0.0 → 1.1.0"]));
+    assert_has(world.dot("up --check").exits(1).stdout, &["dmeo", "did you mean `npm:demo`?"]);
+
+    world.fixture("npm outdated dmeo 1.0.0 1.1.0").dot("up").exits(0);
+    assert_has(world.sh("npm ls --global"), &["demo@1.1.0", "dmeo@1.0.0"]);
+}
+
+#[test_with::executable(npm, python3)]
+#[test]
+fn a_package_from_a_tarball_is_never_looked_up() {
+    let world = World::with("npm");
+    // A stranger's package of the same name and version, which has an update.
+    world.fixture("npm publish mine 0.1.0").fixture("npm publish mine 9.0.0");
+    world.write("home/work/package.json", r#"{"name": "mine", "version": "0.1.0"}"#);
+    world.sh("tar -czf build.tgz work; npm install --global ./build.tgz; rm build.tgz");
+    let expect_left_alone = || {
+        let group = world.check("npm");
+        assert_eq!(group["pending"], json!(["demo 1.0.0 → 1.1.0"]));
+        assert_eq!(group["items"][1]["reason"], "not installed from this registry");
+    };
+    expect_left_alone();
+    world.sh("npm cache clean --force");
+    expect_left_alone();
+
+    world.sh("tar -czf build.tgz work; npm install --global ./build.tgz");
+    world.sh("npm uninstall --global mine; npm install --global mine@0.1.0");
+    assert_has(&world.check("npm")["pending"], &["mine 0.1.0 → 9.0.0"]);
 }

@@ -90,7 +90,7 @@ fn there_is_a_way_down_to_single_items() {
         .config("[updates]\nrepos = ['src/*']");
     let terminal = world.terminal(80);
     terminal.run("dot up").shows("[ ] Choose one by one");
-    terminal.press("Down Space Enter").shows("[x] repos:c");
+    terminal.press("Down Space Enter").shows("[x] repos:src/c");
     terminal.press("Down Space Enter").ends_with(0);
     assert_eq!(world.sh("cat src/*/version"), "1.1\n1.0\n1.1");
 }

@@ -219,3 +219,38 @@ fn what_is_left_alone_is_not_called_up_to_date() {
         &["left alone: would overwrite your build", "Nothing to do. 1 left alone."],
     );
 }
+
+#[test_with::executable(git)]
+#[test]
+fn a_pattern_that_matches_nothing_is_named() {
+    let world = world(&["current demo"]);
+    world.config("[updates]\nrepos = ['~/src/*', '~/scr/*']");
+    assert_has(world.dot("up --check").stdout, &["repos:~/scr/* unchecked"]);
+    assert_eq!(reasons(&world.check("repos")), ["~/scr/*: it matches no git repo"]);
+}
+
+#[test_with::executable(git)]
+#[test]
+fn the_search_follows_links_once_and_ends_at_the_deadline() {
+    let world = world(&["outdated demo"]);
+    world.sh("mkdir src/deep away; cp -r src/demo away/linked; cp -r src/demo outside
+        ln -s .. src/deep/a; ln -s .. src/deep/b; ln -s ../.. src/deep/c; ln -s ../away src/more");
+    world.config("[updates]\nrepos = ['~/src/**']");
+    assert_eq!(reasons(&world.check("repos")), ["demo: 1 commit", "linked: 1 commit"]);
+
+    // Each level multiplies the paths by the links that lead back.
+    let endless = "*/".repeat(80);
+    world.config(&format!("[updates]\ntimeout = '1s'\nrepos = ['~/src/{endless}']"));
+    assert_has(&world.check("repos")["error"], &["the search for", "timed out after 1s"]);
+}
+
+#[test_with::executable(git)]
+#[test]
+fn a_server_that_stalls_gets_no_more_than_eight_connections() {
+    let world = world(&["current a"]);
+    over_ssh(&world, "a");
+    world.stub("ssh", "echo call >>~/calls; sleep 100");
+    world.sh("for n in 0 1 2 3 4 5 6 7 8 9; do cp -r src/a src/a$n; cp -r src/a src/b$n; done");
+    world.config("[updates]\nrepos = ['~/src/*']\ntimeout = '5s'").dot("updates refresh").exits(1);
+    assert_eq!(world.read("home/calls").lines().count(), 8);
+}

@@ -15,7 +15,7 @@ fn world() -> World {
 #[test]
 fn incoming_commits_are_data_and_nothing_is_applied() {
     let world = world();
-    let repo = world.dot("updates review --json").exits(0).part("repos", "repos:demo");
+    let repo = world.dot("updates review --json").exits(0).part("repos", "repos:src/demo");
     assert_eq!(
         (&repo["commits"][1]["subject"], repo["commits"].as_array().unwrap().len()),
         (&json!("version: 1.1"), 2)
@@ -34,7 +34,7 @@ fn a_terminal_gets_the_pager_or_plannotator() {
     let world = world();
     let terminal = world.allow("less").terminal(80);
     assert_has(terminal.run("LESS=S dot updates review").shows("(END)"), &["+hello", "+1.1"]);
-    assert_has(terminal.press("q").ends_with(0), &["`dot up repos:demo` applies it"]);
+    assert_has(terminal.press("q").ends_with(0), &["`dot up repos:src/demo` applies it"]);
 
     world.stub("plannotator", r#"[ "$1 $2 $3" = "review --json --patch-file" ] && cp "$4" ~/patch && echo '{"decision": "annotated", "message": "Why 1.1?"}'"#);
     terminal.enter("dot updates review demo").shows("Review annotated. Why 1.1?");

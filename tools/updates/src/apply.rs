@@ -1,11 +1,15 @@
+use std::collections::HashMap;
+use std::sync::Mutex;
+
 use dot_tree::text::shorten;
 use dot_tree::{
-    Access, Change, Code, Command, Error, Group, Item, Kind, Record, Result, Scope, Task,
+    Access, Change, Code, Command, Error, Group, Item, Kind, Record, Result, Scope, Task, locked,
 };
 
 use serde_json::json;
 
 use crate::config::same;
+use crate::identity::Names;
 use crate::source::{About, Before, Presence, Progress, Source, Step, Work, is_pending};
 use crate::unfit::Unfit;
 use crate::{Config, Cx, fetch, sources};
@@ -25,6 +29,10 @@ struct Apply {
     #[arg(long, conflicts_with = "security")]
     missing: bool,
 }
+
+/// What this call's plan was made from, by source, for those that keep to their plan.
+#[derive(Default)]
+struct Planned(Mutex<HashMap<String, Group>>);
 
 pub(crate) fn command() -> Command<Config> {
     Command::change::<Apply>("apply", Access::Write)
@@ -74,19 +82,35 @@ impl Change<Config> for Apply {
             }));
         }
         let ids: Vec<_> = sources.iter().map(|source| source.about().id).collect();
-        let (steps, groups) = self.steps(cx, &ids.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
-        for (group, name) in self.targets() {
-            if let (Some(name), Some(group)) =
-                (name, groups.iter().find(|found| same(&found.id, group)))
-            {
-                expect_pending(cx, group, name)?;
+        let ids: Vec<&str> = ids.iter().map(AsRef::as_ref).collect();
+        self.expect_divisible(cx, &ids)?;
+        let groups = self.check(cx, &ids)?;
+        for group in &groups {
+            for id in self.named_ids(cx, &group.id)?.unwrap_or_default() {
+                expect_pending(cx, group, &id)?;
             }
         }
-        Ok(steps)
+        let planned = cx.shared::<Planned>();
+        for source in sources.iter().filter(|source| source.keeps_to_plan()) {
+            if let Some(group) = groups.iter().find(|group| group.id == source.about().id) {
+                locked(&planned.0).insert(group.id.clone(), group.clone());
+            }
+        }
+        self.steps(cx, &ids, &groups)
     }
 
     fn replan(&self, cx: &Cx, ids: &[&str]) -> Result<Vec<Step>> {
-        Ok(self.steps(cx, ids)?.0)
+        let planned = locked(&cx.shared::<Planned>().0).clone();
+        let unplanned: Vec<&str> =
+            ids.iter().copied().filter(|id| !planned.contains_key(*id)).collect();
+        let mut groups =
+            if unplanned.is_empty() { Vec::new() } else { self.check(cx, &unplanned)? };
+        for group in planned.into_values().filter(|group| ids.contains(&group.id.as_str())) {
+            let source = usable(cx, &group.id)?;
+            let items = source.recheck(&cx.within(cx.config.timeout.0), group.items)?;
+            groups.push(Group { items, ..group });
+        }
+        self.steps(cx, ids, &groups)
     }
 
     fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
@@ -153,37 +177,54 @@ impl Apply {
         names.filter(|names| !names.is_empty())
     }
 
-    /// A step for each of the sources `ids`, and the checks that they rest on.
-    fn steps(&self, cx: &Cx, ids: &[&str]) -> Result<(Vec<Step>, Vec<Group>)> {
-        let sources: Vec<_> = sources::enabled(cx.config)
-            .filter(|source| ids.contains(&source.about().id.as_ref()))
-            .collect();
-        if let Some(whole) = sources
-            .iter()
-            .map(|source| source.about())
-            .find(|about| !about.divisible && self.names_in(&about.id).is_some())
-        {
-            let refusal = Error::usage(format!("{} is updated whole or not at all", whole.id));
-            return Err(refusal.hint(format!("run `{} up {}`", cx.tool().name, whole.id)));
+    /// As [`Apply::names_in`], as the ids that those names mean.
+    fn named_ids(&self, cx: &Cx, group: &str) -> Result<Option<Vec<String>>> {
+        let Some(written) = self.names_in(group) else { return Ok(None) };
+        let source = usable(cx, group)?;
+        let names = Names::of(source.as_ref(), &cx.within(cx.config.timeout.0))?;
+        let ids: Result<Vec<String>> = written.iter().map(|name| names.id(cx, name)).collect();
+        ids.map(Some)
+    }
+
+    fn expect_divisible(&self, cx: &Cx, ids: &[&str]) -> Result<()> {
+        for about in sources::enabled(cx.config).map(|source| source.about()) {
+            let id = about.id.as_ref();
+            if ids.contains(&id) && !about.divisible && self.names_in(id).is_some() {
+                let refusal = Error::usage(format!("{id} is updated whole or not at all"));
+                return Err(refusal.hint(format!("run `{} up {id}`", cx.tool().name)));
+            }
         }
+        Ok(())
+    }
+
+    /// Checks those of the sources `ids` that this call needs checked.
+    fn check(&self, cx: &Cx, ids: &[&str]) -> Result<Vec<Group>> {
         // Even by force, a single item can only be found by a check.
         let checked: Vec<&str> = ids
             .iter()
             .copied()
             .filter(|id| !cx.call().force || self.is_choosy() || self.names_in(id).is_some())
             .collect();
-        let groups = if (cx.call().force || self.missing) && checked.is_empty() {
-            Vec::new()
-        } else {
-            cx.check_now(&checked)?
-        };
-        let step = |source: &dyn Source| {
-            self.step(cx, source, groups.iter().find(|group| group.id == source.about().id))
-        };
-        Ok((sources.iter().map(AsRef::as_ref).map(step).collect(), groups))
+        if (cx.call().force || self.missing) && checked.is_empty() {
+            return Ok(Vec::new());
+        }
+        cx.check_now(&checked)
     }
 
-    fn step(&self, cx: &Cx, source: &dyn Source, group: Option<&Group>) -> Step {
+    /// A step for each of the sources `ids`.
+    fn steps(&self, cx: &Cx, ids: &[&str], groups: &[Group]) -> Result<Vec<Step>> {
+        let mut steps = Vec::new();
+        for source in sources::enabled(cx.config) {
+            let id = source.about().id;
+            if ids.contains(&id.as_ref()) {
+                let group = groups.iter().find(|group| group.id == id);
+                steps.push(self.step(cx, source.as_ref(), group)?);
+            }
+        }
+        Ok(steps)
+    }
+
+    fn step(&self, cx: &Cx, source: &dyn Source, group: Option<&Group>) -> Result<Step> {
         let about = source.about();
         let retry = Some(
             json!({"targets": [about.id], "security": self.security, "missing": self.missing}),
@@ -192,19 +233,21 @@ impl Apply {
         let group = match (source.presence(cx), group) {
             (Presence::Found, Some(group)) => group,
             (Presence::Found | Presence::Uncheckable, _) if !self.is_choosy() => {
-                return Step { scope: Scope::Unchecked, ..step };
+                if cx.call().check {
+                    step.notes.extend(source.unchecked_work());
+                }
+                return Ok(Step { scope: Scope::Unchecked, ..step });
             }
             // An earlier stage may install it.
-            _ => return Step { volatile: true, ..step },
+            _ => return Ok(Step { volatile: true, ..step }),
         };
         if !group.fresh {
-            return Step { problem: group.error.as_ref().map(Error::failed), ..step };
+            return Ok(Step { problem: group.error.as_ref().map(Error::failed), ..step });
         }
 
-        let names = self.names_in(&step.id);
-        let named = |item: &Item| {
-            names.as_ref().is_none_or(|names| names.iter().any(|name| same(name, &item.name)))
-        };
+        let ids = self.named_ids(cx, &step.id)?;
+        let named =
+            |item: &Item| ids.as_ref().is_none_or(|ids| ids.iter().any(|id| same(id, &item.id)));
         let wanted = |item: &Item| {
             named(item)
                 && (item.security || !self.security)
@@ -213,7 +256,7 @@ impl Apply {
         let retried =
             |item: &Item| cx.attended() && !cx.call().check && source.person_can_help(item);
         let unfit = Unfit::of(cx, &step.id);
-        let tried_again = |item: &Item| names.is_some() && named(item) && unfit.keeps_back(item);
+        let tried_again = |item: &Item| ids.is_some() && named(item) && unfit.keeps_back(item);
         let (failed, pending): (Vec<&Item>, Vec<&Item>) = group
             .items
             .iter()
@@ -233,16 +276,17 @@ impl Apply {
                 work: Work::Update,
             })
             .collect();
-        step.narrow(wanted);
+        // pacman upgrades everything whenever it installs, so its plan has all of that.
+        if about.divisible || !step.items().any(wanted) {
+            step.narrow(wanted);
+        }
         step.problem = Item::failures(failed.into_iter().filter(|item| wanted(item))).map(|why| {
             Error::failed(why).hint(format!("`{} updates status` has each one", cx.tool().name))
         });
-        if let Some(names) = names {
-            step.retry = Some(
-                json!({"targets": names.iter().map(|name| format!("{}:{name}", step.id)).collect::<Vec<_>>()}),
-            );
+        if let Some(ids) = ids {
+            step.retry = Some(json!({"targets": ids}));
         }
-        step
+        Ok(step)
     }
 }
 
@@ -284,10 +328,9 @@ pub(crate) fn usable(cx: &Cx, id: &str) -> Result<Box<dyn Source>> {
         .hint(format!("see `{} updates sources`", cx.tool().name)))
 }
 
-fn expect_pending(cx: &Cx, group: &Group, name: &str) -> Result<()> {
+fn expect_pending(cx: &Cx, group: &Group, id: &str) -> Result<()> {
     let unfit = Unfit::of(cx, &group.id);
-    let id = format!("{}:{name}", group.id);
-    match group.items.iter().find(|item| same(&item.name, name)) {
+    match group.items.iter().find(|item| same(&item.id, id)) {
         _ if !group.fresh => Ok(()),
         Some(item) if unfit.keeps_back(item) => Ok(()),
         Some(Item { kind: Kind::Unchecked, reason, .. }) => Err(Error::failed(format!(
@@ -302,7 +345,7 @@ fn expect_pending(cx: &Cx, group: &Group, name: &str) -> Result<()> {
             let pending =
                 group.items.iter().filter(|item| item.counts()).map(|item| item.id.as_str());
             let error = Error::new(Code::NotFound, format!("{id} has no update"));
-            Err(error.hint(format!("nothing in {} has one", group.id)).suggest(&id, pending))
+            Err(error.hint(format!("nothing in {} has one", group.id)).suggest(id, pending))
         }
     }
 }

@@ -4,6 +4,7 @@ use dot_tree::toml_edit::{self, Array};
 use dot_tree::{Access, Call, Code, Command, Context, Error, Kind, Message, Report, Result};
 
 use crate::config::{check_hold, same};
+use crate::identity::Names;
 use crate::{Config, Cx, apply, sources};
 
 /// Keep packages or repos as they are, even under --force
@@ -33,12 +34,8 @@ pub(crate) fn hold_command() -> Command<Config> {
 
 pub(crate) fn unhold_command() -> Command<Config> {
     let preview = |cx: &Cx, Unhold { items }: &Unhold| {
-        let held = held(cx);
-        match items.iter().find(|item| !held.iter().any(|held| same(held, item))) {
-            Some(free) => Err(Error::new(Code::NotFound, format!("{free} is not held"))
-                .suggest(free, held.iter().map(String::as_str))),
-            None => Ok(format!("Let {} be updated again", items.join(", "))),
-        }
+        entries_for(cx, items)?;
+        Ok(format!("Let {} be updated again", items.join(", ")))
     };
     Command::action("unhold", Access::Ask, preview, unhold)
         .online()
@@ -53,14 +50,18 @@ fn held(cx: &Cx) -> Vec<String> {
     sources::all(cx.config).flat_map(|source| of(source.about().id.into())).collect()
 }
 
-/// Each item's id as its source spells it, if it is there and can be held.
+/// What to write in the config for each item, if it is there and can be held.
 fn resolve(cx: &Cx, items: &[String]) -> Result<Vec<String>> {
     let abouts: Vec<_> = sources::all(cx.config).map(|source| source.about()).collect();
     let resolve = |item: &String| {
         check_hold(&abouts, item)?;
-        let source = apply::usable(cx, item.split(':').next().unwrap_or_default())?;
-        let ids: Vec<String> =
-            source.names(cx)?.iter().map(|name| format!("{}:{name}", source.about().id)).collect();
+        let (group, written) = item.split_once(':').unwrap_or_default();
+        let source = apply::usable(cx, group)?;
+        let id = |name: &String| format!("{}:{name}", source.about().id);
+        if let Some(identity) = Names::of(source.as_ref(), cx)?.find(cx, written)? {
+            return Ok(id(&identity.hold_as));
+        }
+        let ids: Vec<String> = source.names(cx)?.iter().map(id).collect();
         let absent = || {
             Error::new(Code::NotFound, format!("{item} is not installed"))
                 .suggest(item, ids.iter().map(String::as_str))
@@ -68,6 +69,50 @@ fn resolve(cx: &Cx, items: &[String]) -> Result<Vec<String>> {
         ids.iter().find(|id| same(id, item)).cloned().ok_or_else(absent)
     };
     items.iter().map(resolve).collect()
+}
+
+/// The entries of the config that hold `items`, under whichever of their names.
+fn entries_for(cx: &Cx, items: &[String]) -> Result<Vec<String>> {
+    let held = held(cx);
+    let mut entries = Vec::new();
+    for item in items {
+        let is_entry = held.iter().any(|entry| same(entry, item));
+        let others = entries_under_other_names(cx, item);
+        if is_entry {
+            // It goes even if it has become ambiguous, or its source is broken.
+            entries.push(item.clone());
+            entries.extend(others.unwrap_or_default());
+            continue;
+        }
+        let others = others?;
+        if others.is_empty() {
+            let free = Error::new(Code::NotFound, format!("{item} is not held"));
+            return Err(free.suggest(item, held.iter().map(String::as_str)));
+        }
+        entries.extend(others);
+    }
+    Ok(entries)
+}
+
+fn entries_under_other_names(cx: &Cx, item: &str) -> Result<Vec<String>> {
+    let (group, written) = item.split_once(':').unwrap_or_default();
+    let Ok(source) = apply::usable(cx, group) else { return Ok(Vec::new()) };
+    let names = Names::of(source.as_ref(), cx)?;
+    let id = names.id(cx, written)?;
+    let mut entries = Vec::new();
+    for hold in cx.config.holds(group) {
+        let entry = format!("{group}:{}", hold.trim());
+        let held = names.held_by(cx, hold);
+        if !held.contains(&id) {
+            continue;
+        }
+        if held.len() > 1 {
+            let shared = Error::failed(format!("{entry} holds {}", held.join(" and ")));
+            return Err(shared.hint(format!("hold the others, and then unhold {entry}")));
+        }
+        entries.push(entry);
+    }
+    Ok(entries)
 }
 
 fn hold(cx: &Cx, Hold { items }: Hold) -> Result<Message> {
@@ -83,7 +128,8 @@ fn hold(cx: &Cx, Hold { items }: Hold) -> Result<Message> {
 }
 
 fn unhold(cx: &Cx, Unhold { items }: Unhold) -> Result<Message> {
-    edit(cx, &items, |holds| remove(holds, &items))?;
+    let entries = entries_for(cx, &items)?;
+    edit(cx, &items, |holds| remove(holds, &entries))?;
     Ok(format!("No longer holding {}.", items.join(", ")).into())
 }
 
@@ -127,7 +173,12 @@ fn edit(cx: &Cx, items: &[String], change: impl FnOnce(&mut Array)) -> Result<()
 
 /// What has just been put back would be updated again by the next run.
 pub(crate) fn offer_after_undo(cx: &Context<'_>, report: &mut Report) -> Result<()> {
-    let (mut ids, mut notes) = (Vec::new(), Vec::new());
+    // A rolling release may downgrade a package in the course of an update.
+    if cx.call().command == "updates.apply" {
+        return Ok(());
+    }
+    let mut ids = Vec::new();
+    let mut notes = Vec::new();
     for about in sources::all(&Config::default()).map(|source| source.about()) {
         let items =
             report.steps.iter().filter(|step| step.id == about.id).flat_map(|step| &step.items);

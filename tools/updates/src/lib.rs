@@ -8,6 +8,7 @@ mod fetch;
 mod first_config;
 mod hold;
 mod http;
+mod identity;
 mod index;
 mod list;
 mod manager;

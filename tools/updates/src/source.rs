@@ -1,14 +1,16 @@
 //! What every source of updates has in common.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use dot_tree::{Error, Finding, Findings, Item, Record, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Cx;
-use crate::config::same;
+use crate::identity::Identity;
 use crate::manager::Failure;
+use crate::policy;
 
 pub(crate) type Step = dot_tree::Step<Work>;
 pub(crate) type Progress<'a> = dot_tree::Progress<'a, Before>;
@@ -31,6 +33,9 @@ pub(crate) struct Before {
     /// A repo's folder, and the upstream of the branch that was moved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) place: Option<(PathBuf, String)>,
+    /// The versions of the plugins that its manager moves along with it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) plugins: BTreeMap<String, String>,
 }
 
 pub(crate) trait Source: Send + Sync {
@@ -42,7 +47,22 @@ pub(crate) trait Source: Send + Sync {
     /// Needs no root, and changes nothing but our cache. What cannot be updated is held, with the reason.
     fn check(&self, cx: &Cx) -> Result<Findings>;
 
+    /// Whether planning again within a run uses [`Source::recheck`], in place of a new check.
+    fn keeps_to_plan(&self) -> bool {
+        false
+    }
+
+    /// The `planned` items as things stand on this machine now, each with the same target.
+    fn recheck(&self, _: &Cx, planned: Vec<Item>) -> Result<Vec<Item>> {
+        Ok(planned)
+    }
+
     fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()>;
+
+    /// What [`Source::apply`] does when nothing was checked, for a plan that has no items to show.
+    fn unchecked_work(&self) -> Option<String> {
+        None
+    }
 
     /// Downloads `items`, if [`About::fetches`], and runs none of their code. It may fill `scratch`.
     fn fetch(&self, _: &Cx, _items: &[Item], _scratch: &Path) -> Result<(), Failure> {
@@ -57,6 +77,16 @@ pub(crate) trait Source: Send + Sync {
     /// The names of all that it has, pending or not.
     fn names(&self, _: &Cx) -> Result<Vec<String>> {
         Ok(Vec::new())
+    }
+
+    /// The names that each item answers to, if an item can have several.
+    fn identities(&self, _: &Cx) -> Result<Vec<Identity>> {
+        Ok(Vec::new())
+    }
+
+    /// A name as a person wrote it, in the form that [`Source::identities`] has.
+    fn normalize_name(&self, _: &Cx, written: &str) -> String {
+        written.to_owned()
     }
 
     /// What an interrupted run has left half done, if anything.
@@ -188,22 +218,17 @@ pub(crate) const ONLY_IF_PICKED: &str = "updated only if you pick it or name it"
 
 /// Checks a source within the deadline, and applies the config's holds to what it finds.
 pub(crate) fn check(source: &dyn Source, cx: &Cx) -> Result<Findings> {
-    let mut findings = source.check(&cx.within(cx.config.timeout.0))?;
-    let id = source.about().id;
-    // A hold keeps a package as it is, and one that is wanted but missing has no version to keep.
-    for item in findings.items.iter_mut().filter(|item| !is_wanted(item)) {
-        if cx.config.holds(&id).any(|name| same(name, &item.name)) {
-            *item =
-                Item { kind: dot_tree::Kind::Change, ..item.clone() }.hold("held in the config");
-        } else if !source.about().ticked && item.counts() {
+    let cx = &cx.within(cx.config.timeout.0);
+    // First, since a remote that hangs can use up the whole deadline.
+    let holds = policy::Holds::of(source, cx)?;
+    let mut findings = source.check(cx)?;
+    holds.apply(source, cx, &mut findings.items)?;
+    if !source.about().ticked {
+        for item in findings.items.iter_mut().filter(|item| item.counts()) {
             *item = item.clone().hold(ONLY_IF_PICKED);
         }
     }
     Ok(findings)
-}
-
-fn is_wanted(item: &Item) -> bool {
-    item.kind == dot_tree::Kind::Missing
 }
 
 /// Whether an update of its source would do something about `item`.

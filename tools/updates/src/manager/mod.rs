@@ -11,6 +11,7 @@ use std::path::Path;
 use dot_tree::{Error, Finding, Findings, Item, Program, Result};
 
 use crate::Cx;
+use crate::identity::Identity;
 use crate::source::{About, Progress};
 pub(crate) use order::{Batch, Goal, Order, spec};
 pub(crate) use transcript::Failure;
@@ -34,6 +35,16 @@ pub(crate) trait Manager: Send + Sync {
 
     /// An item that fails alone is noted in `order`. An error means that the whole order failed.
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()>;
+
+    /// The names that each package answers to, if its name depends on what else is installed.
+    fn identities(&self, _: &Cx) -> Result<Vec<Identity>> {
+        Ok(Vec::new())
+    }
+
+    /// The plugins that an update of the package `name` moves along with it.
+    fn plugins(&self, _: &Cx, _name: &str) -> Versions {
+        Versions::new()
+    }
 
     /// False where its program is here but plainly has nothing to manage. Starts no process.
     fn is_in_use(&self, _: &Cx) -> bool {

@@ -1,17 +1,20 @@
 //! What a manager is to do, and the ways to do it so that each item has a result of its own.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
 
 use dot_tree::{Code, Error, Item, Program, Result, locked, parallel};
 
-use super::Manager;
 use super::transcript::{Cause, Failure, Transcript};
+use super::{Manager, Versions};
 use crate::Cx;
 use crate::source::Progress;
 
 pub(crate) struct Order {
     pub(crate) goal: Goal,
     pub(crate) items: Vec<Item>,
+    /// For [`Goal::Restore`]: the versions that plugins go back to, by the name of their item.
+    pub(crate) plugins: HashMap<String, Versions>,
     /// The items were downloaded ahead, so what the manager has cached is recent.
     pub(super) downloaded: bool,
     failures: Mutex<Vec<(Item, Failure)>>,
@@ -38,7 +41,13 @@ pub(crate) struct Batch<'a> {
 
 impl Order {
     pub(crate) fn new(goal: Goal, items: Vec<Item>) -> Self {
-        Order { goal, items, downloaded: false, failures: Mutex::default() }
+        Order {
+            goal,
+            items,
+            plugins: HashMap::new(),
+            downloaded: false,
+            failures: Mutex::default(),
+        }
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {

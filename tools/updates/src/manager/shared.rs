@@ -10,6 +10,7 @@ use regex_lite::Regex;
 use super::transcript::Cause;
 use super::{Failure, Goal, Manager, Order, Versions, order};
 use crate::fetch::Ledger;
+use crate::identity::Identity;
 use crate::memory::{Lesson, Topic};
 use crate::source::{self, About, Before, Presence, Progress, Source, Stage, Step, Work};
 use crate::unfit::Unfit;
@@ -50,9 +51,14 @@ impl<M: Manager> Source for M {
         Ok(self.installed(cx)?.into_keys().collect())
     }
 
+    fn identities(&self, cx: &Cx) -> Result<Vec<Identity>> {
+        Manager::identities(self, cx)
+    }
+
     fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
         confirm_identity(self, cx)?;
         let mut before = self.installed(cx)?;
+        let identities = Manager::identities(self, cx)?;
         let orders = orders(self, cx, step)?;
         let planned: HashMap<&str, &Item> = orders
             .iter()
@@ -64,16 +70,20 @@ impl<M: Manager> Source for M {
         );
         // All of it is recorded, since an upgrade can pull others along.
         progress.record(before.iter().filter(|_| M::ABOUT.undoable).map(|(name, version)| {
-            let planned = planned.get(name.as_str()).and_then(|item| item.to.clone());
-            (
-                Item::new(&M::ABOUT.id, name).id,
-                Before { name: name.clone(), version: version.clone(), planned, place: None },
-            )
+            let item = planned.get(name.as_str());
+            let before = Before {
+                name: name.clone(),
+                version: version.clone(),
+                planned: item.and_then(|item| item.to.clone()),
+                place: None,
+                plugins: item.map(|_| self.plugins(cx, name)).unwrap_or_default(),
+            };
+            (Item::new(&M::ABOUT.id, name).id, before)
         }))?;
 
         let results: Vec<Result<()>> =
             orders.iter().map(|order| carry_out(self, cx, order, progress)).collect();
-        let read_back = self.installed(&cx.despite_cancel()).map(|after| {
+        let read_back = installed_as(self, &cx.despite_cancel(), &identities).map(|after| {
             // One that was wanted under another spelling is reported under its own.
             let respelled = planned.values().filter(|item| {
                 !after.contains_key(&item.name)
@@ -92,24 +102,27 @@ impl<M: Manager> Source for M {
 
     fn undo(&self, cx: &Cx, records: Vec<Record<Before>>) -> Result<Vec<(Item, Before)>> {
         let now = self.installed(cx)?;
-        let reverse = |Record { undo: before, left, .. }: Record<Before>| {
-            let current = now.get(&before.name);
+        let identities = Manager::identities(self, cx)?;
+        let holds = policy::Holds::of(self, cx)?;
+        let reverse = |Record { undo: mut before, left, .. }: Record<Before>| {
             let went_back = left.as_ref().is_some_and(|left| left.kind == Some(Kind::Downgrade));
             let left_at =
                 left.map_or_else(|| before.planned.clone().map(Some), |left| Some(left.to))?;
+            // A namesake may have come or gone since, and changed what it is called.
+            let is_it = |identity: &&Identity| {
+                identity.answers_to(&before.name) && now.get(identity.name()) == left_at.as_ref()
+            };
+            if let Some(identity) = identities.iter().find(is_it) {
+                before.name = identity.name().to_owned();
+            }
+            let current = now.get(&before.name);
             let item = Item::new(&M::ABOUT.id, &before.name)
                 .versions(current.map(String::as_str), Some(&before.version));
             let item = match current {
                 Some(current) if *current == before.version => return None,
                 _ if current != left_at.as_ref() => item.hold("it has changed since"),
                 Some(_) if !went_back => Item { kind: Kind::Downgrade, ..item },
-                _ if cx
-                    .config
-                    .holds(&M::ABOUT.id)
-                    .any(|name| crate::config::same(name, &item.name)) =>
-                {
-                    item.hold("held in the config")
-                }
+                _ if holds.covers(&item) => item.hold("held in the config"),
                 _ => item,
             };
             Some((item, before))
@@ -130,6 +143,19 @@ impl<M: Manager> Source for M {
         }
         Ok(items.into_iter().zip(befores).collect())
     }
+}
+
+/// What is installed, under the names that it had `earlier`: a run may bring a package a namesake.
+fn installed_as<M: Manager>(manager: &M, cx: &Cx, earlier: &[Identity]) -> Result<Versions> {
+    let mut versions = manager.installed(cx)?;
+    for now in Manager::identities(manager, cx)? {
+        if let Some(then) = earlier.iter().find(|then| then.full_name == now.full_name)
+            && let Some(version) = versions.remove(now.name())
+        {
+            versions.insert(then.name().to_owned(), version);
+        }
+    }
+    Ok(versions)
 }
 
 /// Runs one order, gives each item that failed its reason, and remembers the releases that are at fault.
@@ -164,7 +190,13 @@ fn carry_out<M: Manager>(manager: &M, cx: &Cx, order: &Order, progress: &Progres
 fn orders<M: Manager>(manager: &M, cx: &Cx, step: &Step) -> Result<Vec<Order>> {
     let mut items: Vec<Item> = step.items().cloned().collect();
     if step.tasks.iter().any(|task| matches!(task.work, Work::Restore(_))) {
-        return Ok(vec![Order::new(Goal::Restore, items)]);
+        let mut order = Order::new(Goal::Restore, items);
+        for task in &step.tasks {
+            if let Work::Restore(before) = &task.work {
+                order.plugins.insert(before.name.clone(), before.plugins.clone());
+            }
+        }
+        return Ok(vec![order]);
     }
     // Only the system managers that keep their own holds have a safe way to upgrade everything unseen.
     let whole = M::ABOUT.stage == Stage::System
@@ -180,7 +212,7 @@ fn orders<M: Manager>(manager: &M, cx: &Cx, step: &Step) -> Result<Vec<Order>> {
         Scope::All | Scope::Picked => {}
     }
     let (installs, upgrades): (Vec<Item>, Vec<Item>) =
-        items.into_iter().partition(|item| item.to.is_none());
+        items.into_iter().partition(|item| item.to.is_none() && item.kind != Kind::Removal);
     let mut orders = Vec::new();
     if !upgrades.is_empty() || (whole && step.scope == Scope::Unchecked) {
         orders.push(Order::new(if whole { Goal::UpgradeAll } else { Goal::Upgrade }, upgrades));

@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use dot_tree::text::redact;
+use dot_tree::text::{redact, shorten};
 use dot_tree::{Code, Error, Findings, Item, MOST_ITEMS, Program, Result, Scope};
 
 use crate::config::Custom;
@@ -53,6 +53,11 @@ impl Source for Commands {
                 .collect(),
             watch: Vec::new(),
         })
+    }
+
+    fn unchecked_work(&self) -> Option<String> {
+        let command = redact(self.commands.apply.trim());
+        Some(format!("runs `{}`, which cannot be undone", shorten(&command, 120)))
     }
 
     fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {

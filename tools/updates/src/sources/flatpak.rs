@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use dot_tree::{Error, Findings, Item, Program, Result};
 
+use crate::identity::Identity;
 use crate::manager::{Goal, Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
 use crate::{Cx, parse, version};
@@ -21,6 +22,12 @@ struct Ref {
     /// Versions may be empty or stale, so this ends in the commit.
     version: String,
     origin: String,
+}
+
+impl Ref {
+    fn full_name(&self) -> String {
+        format!("{}/{}", self.installation.trim_start_matches('-'), self.path)
+    }
 }
 
 impl Manager for Flatpak {
@@ -70,6 +77,14 @@ impl Manager for Flatpak {
 
     fn installed(&self, cx: &Cx) -> Result<Versions> {
         Ok(refs(cx)?.into_iter().map(|known| (known.name, known.version)).collect())
+    }
+
+    fn identities(&self, cx: &Cx) -> Result<Vec<Identity>> {
+        let identity = |known: &Ref| {
+            let application = known.path.split('/').next().unwrap_or_default();
+            Identity::of_package(ID, &known.name, application, known.full_name())
+        };
+        Ok(refs(cx)?.iter().map(identity).collect())
     }
 
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
@@ -168,7 +183,7 @@ fn refs(cx: &Cx) -> Result<Vec<Ref>> {
     for known in
         refs.iter_mut().filter(|known| ids.iter().filter(|id| **id == known.name).count() > 1)
     {
-        known.name = format!("{}/{}", known.installation.trim_start_matches('-'), known.path);
+        known.name = known.full_name();
     }
     Ok(refs)
 }

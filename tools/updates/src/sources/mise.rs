@@ -5,6 +5,7 @@ use dot_tree::{Error, Findings, Item, Kind, Program, Result, parallel};
 use serde::Deserialize;
 
 use super::node;
+use crate::identity::Identity;
 use crate::manager::{Manager, Order, Versions};
 use crate::source::{About, Progress, Stage};
 use crate::{Cx, version};
@@ -83,6 +84,18 @@ impl Manager for Mise {
 
     /// `mise upgrade` deletes the old version, with all that was installed into it and from under
     /// every open shell and virtual environment. So the new one is installed beside it.
+    fn identities(&self, cx: &Cx) -> Result<Vec<Identity>> {
+        let identity = |tool: &Tool| {
+            let full_name = match &tool.install.requested_version {
+                Some(requested) => format!("{}@{requested}", tool.tool),
+                None => tool.tool.clone(),
+            };
+            Identity::of_package(ID, &tool.name, &tool.tool, full_name)
+        };
+        let tools = active(cx)?;
+        Ok(tools.iter().filter(|tool| tool.install.installed).map(identity).collect())
+    }
+
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let before = active(cx)?;
         order.each(cx, |item| {

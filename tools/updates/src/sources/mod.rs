@@ -6,6 +6,7 @@ mod aur;
 mod brew;
 mod cargo;
 mod checkout;
+mod chezmoi;
 mod custom;
 mod dnf;
 mod flatpak;
@@ -17,7 +18,7 @@ mod mise;
 mod node;
 mod pacman;
 mod python;
-mod repos;
+pub(crate) mod repos;
 mod rpm;
 mod rustup;
 mod snap;
@@ -28,6 +29,7 @@ pub(crate) use repos::{Commit, Incoming, check_pattern as check_repo_pattern, in
 pub(crate) use topgrade::STEPS as TOPGRADE_STEPS;
 
 use crate::Config;
+use crate::config::same;
 use crate::source::Source;
 
 /// The variables that tell managers where their packages are, and where those come from. Without the
@@ -102,10 +104,14 @@ pub(crate) fn all(config: &Config) -> impl Iterator<Item = Box<dyn Source>> {
         Box::new(gh::Gh),
         Box::new(fwupd::Fwupd),
         Box::new(repos::Repos),
+        Box::new(chezmoi::Chezmoi),
         Box::new(topgrade::Topgrade),
     ];
+    // Configs from before dot had this source may have their own of that name.
+    let has_own_chezmoi = config.custom.keys().any(|id| same(id.get_ref(), chezmoi::ID));
     built_in
         .into_iter()
+        .filter(move |source| !(has_own_chezmoi && source.about().id == chezmoi::ID))
         .chain(config.custom.iter().map(|(id, commands)| custom::source(id.get_ref(), commands)))
 }
 

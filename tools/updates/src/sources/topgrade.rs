@@ -6,12 +6,13 @@ use crate::Cx;
 use crate::source::{About, Presence, Progress, Source, Stage, Step};
 
 /// Each step of topgrade's that is covered here, and by which sources.
-pub(crate) const STEPS: [(&str, &[&str]); 18] = [
+pub(crate) const STEPS: [(&str, &[&str]); 19] = [
     ("system", &["apt", "pacman", "aur", "dnf", "zypper", "apk"]),
     ("brew_cask", &["brew"]),
     ("brew_formula", &["brew"]),
     ("bun_packages", &["bun"]),
     ("cargo", &["cargo"]),
+    ("chezmoi", &["chezmoi"]),
     ("firmware", &["fwupd"]),
     ("flatpak", &["flatpak"]),
     ("gem", &["gem"]),
@@ -52,6 +53,10 @@ impl Source for Topgrade {
 
     fn check(&self, _: &Cx) -> Result<Findings> {
         Ok(Findings::default())
+    }
+
+    fn unchecked_work(&self) -> Option<String> {
+        Some("runs topgrade's other steps, which cannot be undone".to_owned())
     }
 
     fn apply(&self, cx: &Cx, _: &Step, progress: &Progress) -> Result<()> {

@@ -67,11 +67,17 @@ impl Manager for Uv {
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
         let uv = cx.program("uv").arg("tool");
         let installed = self.installed(cx)?;
-        if order.goal == Goal::Install || order.names().any(|name| !installed.contains_key(name)) {
+        let restores_plugins = order.plugins.values().any(|plugins| !plugins.is_empty());
+        let installs =
+            order.goal == Goal::Install || order.names().any(|name| !installed.contains_key(name));
+        if installs || restores_plugins {
             return order.run_each(cx, progress, |item| {
-                let command =
-                    if installed.contains_key(&item.name) { "upgrade" } else { "install" };
-                uv.clone().args([command, &spec(item, "==")])
+                if !installed.contains_key(&item.name) {
+                    return uv.clone().args(["install", &spec(item, "==")]);
+                }
+                let plugins = order.plugins.get(&item.name).into_iter().flatten();
+                let pins = plugins.map(|(name, old)| format!("--upgrade-package={name}=={old}"));
+                uv.clone().args(["upgrade", &spec(item, "==")]).args(pins)
             });
         }
         let before = companions(cx, order);
@@ -85,6 +91,17 @@ impl Manager for Uv {
             }
         }
         result
+    }
+
+    fn plugins(&self, cx: &Cx, name: &str) -> Versions {
+        let mut versions = Versions::new();
+        let Ok(Some(tool)) = Tool::read(cx, name) else { return versions };
+        for plugin in tool.receipt.companions().filter(|plugin| !plugin.is_direct) {
+            if let Ok(Some(found)) = tool.venv.distribution(&plugin.name) {
+                versions.insert(plugin.name.clone(), found.version);
+            }
+        }
+        versions
     }
 
     fn fetch(&self, cx: &Cx, items: &[Item], scratch: &Path) -> Result<(), Failure> {

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::repo::Repo;
-use super::{ID, find};
+use super::{ID, Repos, find};
 use crate::Cx;
-use crate::config::same;
+use crate::identity::Names;
 
 const MOST_COMMITS: usize = 500;
 const LONGEST_DIFF: usize = 1 << 20;
@@ -40,23 +40,26 @@ pub(crate) struct Commit {
 
 /// What is coming to the repo `name`, or to every repo; and which repos could not be checked.
 pub(crate) fn incoming(cx: &Cx, name: Option<&str>) -> Result<(Vec<Incoming>, Option<String>)> {
-    let (mut repos, name) =
-        (find::repos(cx), name.map(|name| name.trim_start_matches("repos:").trim_end_matches('/')));
-    if let Some(name) = name.filter(|name| repos.iter().all(|repo| !same(&repo.name, name))) {
-        let unknown = Error::new(Code::NotFound, format!("there is no repo `{name}`"))
-            .hint("list yours as `repos` in the config");
-        return Err(unknown.suggest(name, repos.iter().map(|repo| repo.name.as_str())));
+    let searching = &cx.within(cx.config.timeout.0);
+    let mut repos = find::search(searching)?.repos;
+    if let Some(name) = name.map(|name| name.trim_start_matches("repos:")) {
+        let id = Names::of(&Repos, searching)?.id(cx, name)?;
+        if repos.iter().all(|repo| repo.id() != id) {
+            let unknown = Error::new(Code::NotFound, format!("there is no repo `{name}`"))
+                .hint("list yours as `repos` in the config");
+            return Err(unknown.suggest(name, repos.iter().map(|repo| repo.name.as_str())));
+        }
+        repos.retain(|repo| repo.id() == id);
     }
-    repos.retain(|repo| name.is_none_or(|name| same(&repo.name, name)));
     let Some(mut group) = cx.check_now(&[ID])?.pop() else { return Ok((Vec::new(), None)) };
     if !group.fresh {
         return Err(Error::failed(group.error.unwrap_or_default()));
     }
-    group.items.retain(|item| repos.iter().any(|repo| repo.name == item.name));
+    group.items.retain(|item| repos.iter().any(|repo| repo.id() == item.id));
     let read = |repo: &Repo| match group
         .items
         .iter()
-        .find(|item| item.name == repo.name && item.kind != Kind::Failed)?
+        .find(|item| item.id == repo.id() && item.kind != Kind::Failed)?
     {
         item @ Item { from: Some(from), to: Some(to), .. } => {
             Some(repo.incoming(cx, item, from, to))

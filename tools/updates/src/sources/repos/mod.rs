@@ -1,26 +1,39 @@
 //! Git repos, fast-forwarded to their upstream.
 
+mod changes;
+mod connections;
+mod files;
 mod find;
 mod incoming;
+mod pattern;
 mod repo;
 mod restore;
-
-use std::collections::HashSet;
+mod submodules;
 
 use dot_tree::{Error, Findings, Item, Kind, Record, Result, Scope, parallel};
 
-pub(crate) use find::check_pattern;
+use connections::AT_ONCE;
+#[allow(unused_imports, reason = "for planning what follows a pull")]
+pub(crate) use files::{FileChanges, files_of_pull};
+pub(crate) use find::is_repo;
 pub(crate) use incoming::{Commit, Incoming, incoming};
+pub(crate) use pattern::{check_pattern, has_wildcard, matches};
 use repo::{NEEDS_AUTHENTICATION, Repo};
 
-use crate::Cx;
+use super::chezmoi;
+use crate::identity::Identity;
 use crate::source::{self, About, Before, Presence, Progress, Source, Stage, Step, Work};
+use crate::{Cx, version};
 
 const ID: &str = "repos";
-/// Few enough for a server's limit on connections that are starting up.
-const REPOS_AT_ONCE: usize = 8;
 
 pub(super) struct Repos;
+
+/// A pull that is to be made.
+struct Pull<'a> {
+    repo: &'a Repo,
+    item: Item,
+}
 
 impl Source for Repos {
     fn about(&self) -> About {
@@ -29,7 +42,7 @@ impl Source for Repos {
 
     fn presence(&self, cx: &Cx) -> Presence {
         match cx.config.repos {
-            None if find::repos(cx).is_empty() => {
+            None if find::usual(cx).is_empty() => {
                 Presence::Absent("none found; list yours as `repos` in the config".to_owned())
             }
             _ => Presence::of_programs(cx, &["git"]),
@@ -37,18 +50,38 @@ impl Source for Repos {
     }
 
     fn check(&self, cx: &Cx) -> Result<Findings> {
-        let repos = find::repos(cx);
+        let found = find::search(cx)?;
+        let results = parallel(&found.repos, AT_ONCE, |repo| repo.check(cx));
         let mut findings = Findings::default();
-        for (repo, found) in
-            repos.iter().zip(parallel(&repos, REPOS_AT_ONCE, |repo| repo.check(cx)))
-        {
-            let item = found.unwrap_or_else(|error| Some(repo.item().fail(error.message)));
-            findings
-                .watch
-                .extend(item.iter().filter(|item| item.to.is_some()).map(|_| repo.head_log()));
-            findings.items.extend(item);
+        for (repo, result) in found.repos.iter().zip(results) {
+            let Some(mut item) = or_failed(repo, result) else { continue };
+            if item.to.is_some() {
+                findings.watch.push(repo.head_log());
+            }
+            if item.counts() && would_stay_unapplied(cx, repo) {
+                item = item.hold("`chezmoi` is not on PATH to apply it");
+            }
+            findings.items.push(item);
+        }
+        for pattern in &found.unmatched {
+            findings.items.push(version::unchecked(ID, pattern, "it matches no git repo"));
         }
         Ok(findings)
+    }
+
+    fn keeps_to_plan(&self) -> bool {
+        true
+    }
+
+    fn recheck(&self, cx: &Cx, planned: Vec<Item>) -> Result<Vec<Item>> {
+        let repos = find::search(cx)?.repos;
+        let recheck = |item: &Item| match repos.iter().find(|repo| repo.id() == item.id) {
+            Some(repo) if item.counts() && item.kind == Kind::Change => {
+                or_failed(repo, repo.recheck(cx, item))
+            }
+            _ => Some(item.clone()),
+        };
+        Ok(parallel(&planned, AT_ONCE, recheck).into_iter().flatten().collect())
     }
 
     fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
@@ -59,11 +92,11 @@ impl Source for Repos {
         if step.scope == Scope::Unchecked {
             items = source::check(self, cx)?.items.into_iter().filter(|item| !item.held).collect();
         }
-        let repos = find::repos(cx);
-        let mut wanted = Vec::new();
-        let (mut errors, mut current) = (Vec::new(), HashSet::new());
+        let repos = find::search(&cx.within(cx.config.timeout.0))?.repos;
+        let mut pulls = Vec::new();
+        let mut failed = Vec::new();
         for item in items {
-            let Some(repo) = repos.iter().find(|repo| repo.name == item.name) else { continue };
+            let Some(repo) = repos.iter().find(|repo| repo.id() == item.id) else { continue };
             let item = match item.kind {
                 Kind::Failed if cx.attended() && self.person_can_help(&item) => {
                     repo.check_with_person(cx)
@@ -72,44 +105,17 @@ impl Source for Repos {
                 _ => Ok(Some(item)),
             };
             match item {
-                Ok(Some(item)) if !item.held => wanted.push((repo, item)),
-                Ok(_) => drop(current.insert(repo.item().id)),
-                Err(error) => errors.push((repo, error)),
+                Ok(Some(item)) if !item.held => pulls.push(Pull { repo, item }),
+                Ok(_) => progress.needless([repo.id()]),
+                Err(error) => failed.push(repo.item().fail(error.message)),
             }
         }
-        progress.needless(current);
-
-        let mut moves = Vec::new();
-        for ((repo, _), found) in
-            wanted
-                .iter()
-                .zip(parallel(&wanted, REPOS_AT_ONCE, |(repo, item)| repo.prepare(cx, item)))
-        {
-            found.map_or_else(
-                |error| errors.push((repo, error)),
-                |found| moves.push((*repo, found)),
-            );
-        }
-        progress.record(moves.iter().map(|(repo, found)| (repo.item().id, found.before(repo))))?;
-        let mut changed = Vec::new();
-        for ((repo, _), (item, result)) in
-            moves
-                .iter()
-                .zip(parallel(&moves, REPOS_AT_ONCE, |(repo, found)| repo.advance(cx, found)))
-        {
-            if let Some(item) = &item {
-                progress.line(&item.label());
-                progress.touched(&repo.path);
-            }
-            changed.extend(item);
-            errors.extend(result.err().map(|error| (*repo, error)));
-        }
-        progress.changed(changed);
+        failed.extend(pull_all(cx, &pulls, progress)?);
 
         cx.cancel().checkpoint()?;
-        let failed: Vec<Item> =
-            errors.into_iter().map(|(repo, error)| repo.item().fail(error.message)).collect();
-        failed.iter().for_each(|item| progress.line(&item.explained()));
+        for item in &failed {
+            progress.line(&item.explained());
+        }
         Item::failures(&failed).map_or(Ok(()), |why| Err(Error::failed(why)))
     }
 
@@ -118,7 +124,15 @@ impl Source for Repos {
     }
 
     fn names(&self, cx: &Cx) -> Result<Vec<String>> {
-        Ok(find::repos(cx).into_iter().map(|repo| repo.name).collect())
+        Ok(self.identities(cx)?.iter().map(|identity| identity.name().to_owned()).collect())
+    }
+
+    fn identities(&self, cx: &Cx) -> Result<Vec<Identity>> {
+        Ok(find::search(cx)?.repos.iter().map(find::identity).collect())
+    }
+
+    fn normalize_name(&self, cx: &Cx, written: &str) -> String {
+        find::normalize_name(cx, written)
     }
 
     fn person_can_help(&self, item: &Item) -> bool {
@@ -126,8 +140,51 @@ impl Source for Repos {
     }
 }
 
-impl Repo {
-    fn item(&self) -> Item {
-        Item::new(ID, &self.name)
+fn or_failed(repo: &Repo, found: Result<Option<Item>>) -> Option<Item> {
+    found.unwrap_or_else(|error| Some(repo.item().fail(error.message)))
+}
+
+/// chezmoi's repo is pulled unasked only where its files can then be brought home.
+fn would_stay_unapplied(cx: &Cx, repo: &Repo) -> bool {
+    cx.config.repos.is_none() && chezmoi::is_source(cx, &repo.path) && cx.find("chezmoi").is_none()
+}
+
+/// Returns an item for each pull that failed.
+fn pull_all(cx: &Cx, pulls: &[Pull], progress: &Progress) -> Result<Vec<Item>> {
+    let mut failed = Vec::new();
+    let mut moves = Vec::new();
+    let prepared = parallel(pulls, AT_ONCE, |pull| pull.repo.prepare(cx, &pull.item));
+    for (pull, result) in pulls.iter().zip(prepared) {
+        match result {
+            Ok(planned) => moves.push((pull.repo, planned)),
+            Err(error) => failed.push(pull.repo.item().fail(error.message)),
+        }
+    }
+    progress.record(moves.iter().map(|(repo, planned)| (repo.id(), planned.before(repo))))?;
+
+    let mut changed = Vec::new();
+    let outcomes = parallel(&moves, AT_ONCE, |(repo, planned)| repo.advance(cx, planned));
+    for ((repo, _), moved) in moves.iter().zip(outcomes) {
+        if let Some(item) = moved.item {
+            progress.line(&item.label());
+            announce_move(cx, repo, progress);
+            changed.push(item);
+        }
+        for note in &moved.notes {
+            progress.note(note);
+        }
+        if let Err(error) = moved.result {
+            failed.push(repo.item().fail(error.message));
+        }
+    }
+    progress.changed(changed);
+    Ok(failed)
+}
+
+/// Tells those who work from the repo's files that they have changed.
+fn announce_move(cx: &Cx, repo: &Repo, progress: &Progress) {
+    progress.touched(&repo.path);
+    if chezmoi::is_source(cx, &repo.path) {
+        progress.note(&chezmoi::reminder(cx));
     }
 }

@@ -1,24 +1,45 @@
 //! One repo: asking its remote without disturbing it, and moving it forward.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use dot_tree::text::counted;
 use dot_tree::{Error, Exit, Item, Kind, Program, Result};
 
+use super::changes::Changes;
+use super::connections::Permit;
+use super::submodules::Submodules;
+use super::{ID, find};
 use crate::Cx;
 use crate::source::Before;
 
 pub(super) const NEEDS_AUTHENTICATION: &str = "needs authentication";
+const MOVED: &str = "it has moved since it was checked";
 const SHORT: usize = 8;
+/// A fetch that changes no ref but the one that it is given.
+pub(super) const FETCH_QUIETLY: [&str; 8] = [
+    "fetch",
+    "--quiet",
+    "--refmap=",
+    "--no-tags",
+    "--no-prune",
+    "--no-write-fetch-head",
+    "--no-auto-maintenance",
+    "--no-recurse-submodules",
+];
 
 pub(super) struct Repo {
+    /// What it is shown as: as short as the other repos allow.
     pub(super) name: String,
     pub(super) path: PathBuf,
+    /// Its real path, as [`find::place`] writes it.
+    pub(super) place: String,
+    /// Other paths from the config that lead to it.
+    pub(super) other_paths: Vec<PathBuf>,
 }
 
 /// The checked-out branch and what it follows.
 pub(super) struct Branch {
+    pub(super) name: String,
     pub(super) head: String,
     remote: String,
     remote_ref: String,
@@ -50,15 +71,38 @@ impl Branch {
 pub(super) struct Move {
     branch: Branch,
     tip: String,
+    pub(super) changes: Changes,
+}
+
+/// How a move went.
+pub(super) struct Moved {
+    /// `None` if the branch is where it was.
+    pub(super) item: Option<Item>,
+    pub(super) notes: Vec<String>,
+    pub(super) result: Result<()>,
 }
 
 impl Repo {
+    pub(super) fn at(cx: &Cx, name: String, path: PathBuf) -> Self {
+        Repo { name, place: find::place(cx, &path), path, other_paths: Vec::new() }
+    }
+
+    /// `repos:src/app`, for `~/src/app`.
+    pub(super) fn id(&self) -> String {
+        Item::new(ID, self.place.strip_prefix("~/").unwrap_or(&self.place)).id
+    }
+
+    pub(super) fn item(&self) -> Item {
+        Item { id: self.id(), ..Item::new(ID, &self.name) }
+    }
+
     /// `None` if it is current.
     pub(super) fn check(&self, cx: &Cx) -> Result<Option<Item>> {
         let branch = match self.branch(cx)? {
             Ok(branch) => branch,
             Err(why) => return Ok(Some(self.item().hold(why))),
         };
+        let _permit = Permit::wait(cx, self.path.clone(), &branch.remote)?;
         if !cx.asked() && !self.may_be_checked_unasked(cx, &branch)? {
             let known = self
                 .resolve(cx, &branch.fetched_ref())?
@@ -106,82 +150,89 @@ impl Repo {
         self.path.join(".git/logs/HEAD")
     }
 
+    /// The planned `item` as things stand in the repo now. The remote is not asked again.
+    pub(super) fn recheck(&self, cx: &Cx, item: &Item) -> Result<Option<Item>> {
+        let branch = match self.branch(cx)? {
+            Ok(branch) => branch,
+            Err(why) => return Ok(Some(self.item().hold(why))),
+        };
+        let tip = self.planned_tip(cx, &branch, item)?;
+        self.compare(cx, &branch, &tip)
+    }
+
     /// The move that `item` stands for, if the repo is still as it was checked.
     pub(super) fn prepare(&self, cx: &Cx, item: &Item) -> Result<Move> {
         let branch = self.branch(cx)?.map_err(Error::failed)?;
-        match self.resolve(cx, &branch.fetched_ref())? {
-            Some(tip)
-                if [&item.from, &item.to].map(Option::as_deref)
-                    == [Some(short(&branch.head)), Some(short(&tip))] =>
-            {
-                Ok(Move { branch, tip })
-            }
-            _ => Err(Error::failed("it has moved since it was checked")),
+        if item.from.as_deref() != Some(short(&branch.head)) {
+            return Err(Error::failed(MOVED));
+        }
+        let tip = self.planned_tip(cx, &branch, item)?;
+        let changes = Changes::between(cx, &self.path, &branch.head, &tip)?;
+        Ok(Move { branch, tip, changes })
+    }
+
+    /// The commit that `item` shows, in full. Another check may have fetched newer ones since.
+    fn planned_tip(&self, cx: &Cx, branch: &Branch, item: &Item) -> Result<String> {
+        let moved = || Error::failed(MOVED);
+        let shown = item.to.as_deref().ok_or_else(moved)?;
+        let fetched = self.resolve(cx, &branch.fetched_ref())?.ok_or_else(moved)?;
+        if fetched.starts_with(shown) {
+            return Ok(fetched);
+        }
+        let tip = self.resolve(cx, &format!("{shown}^{{commit}}"))?.ok_or_else(moved)?;
+        if tip.starts_with(shown) && self.is_ancestor(cx, &tip, &fetched)? {
+            Ok(tip)
+        } else {
+            Err(moved())
         }
     }
 
-    /// Makes the move. Returns what changed, and how it went.
-    pub(super) fn advance(
-        &self,
-        cx: &Cx,
-        Move { branch, tip }: &Move,
-    ) -> (Option<Item>, Result<()>) {
-        // Without the last two flags git may leave conflict markers, or overwrite an ignored file, and succeed.
-        let merge = self
-            .git(cx)
-            .args([
-                "merge",
-                "--quiet",
-                "--ff-only",
-                "--no-squash",
-                "--no-autostash",
-                "--no-overwrite-ignore",
-                tip,
-            ])
-            .run();
+    pub(super) fn advance(&self, cx: &Cx, planned: &Move) -> Moved {
+        let submodules = Submodules::plan(&cx.within(cx.config.timeout.0), &planned.changes);
+        let merged = self.merge(cx, planned);
+
         let cx = &cx.despite_cancel();
-        let head = self.resolve(cx, "HEAD").ok().flatten().filter(|head| *head != branch.head);
-        let tracked = merge.and_then(|_| {
-            // As after a pull: otherwise `git status` would call the new commits unpushed.
-            let behind = || {
-                self.git(cx)
-                    .args(["merge-base", "--is-ancestor", tip, &branch.tracking_ref])
-                    .accept(&[])
-                    .read()
-            };
-            if branch.tracking_ref.starts_with("refs/remotes/") && behind()?.code() != Some(0) {
-                self.git(cx)
-                    .args(["update-ref", "-m", "dot: fast-forward", &branch.tracking_ref, tip])
-                    .run()?;
-            }
-            Ok(())
-        });
-        (
-            head.map(|head| self.item().versions(Some(short(&branch.head)), Some(short(&head)))),
-            tracked,
-        )
+        let old = &planned.branch.head;
+        let head = self.resolve(cx, "HEAD").ok().flatten().filter(|head| head != old);
+        let arrived = head.as_ref() == Some(&planned.tip);
+        Moved {
+            notes: if arrived { submodules.follow(cx) } else { Vec::new() },
+            item: head.map(|head| self.item().versions(Some(short(old)), Some(short(&head)))),
+            result: merged.and_then(|()| self.track(cx, planned)),
+        }
+    }
+
+    fn merge(&self, cx: &Cx, planned: &Move) -> Result<()> {
+        if let Some(why) = self.obstacle(cx, &planned.changes)? {
+            return Err(Error::failed(why));
+        }
+        let merge = self.git(cx).args(["merge", "--quiet", "--ff-only", "--no-squash"]);
+        // Without these git may leave conflict markers, or overwrite an ignored file, and succeed.
+        let merge = merge.args(["--no-autostash", "--no-overwrite-ignore"]);
+        merge.arg(&planned.tip).run().map(drop)
+    }
+
+    /// As after a pull: otherwise `git status` would call the new commits unpushed.
+    fn track(&self, cx: &Cx, Move { branch, tip, .. }: &Move) -> Result<()> {
+        let tracking = &branch.tracking_ref;
+        if tracking.starts_with("refs/remotes/") && !self.is_ancestor(cx, tip, tracking)? {
+            self.git(cx).args(["update-ref", "-m", "dot: fast-forward", tracking, tip]).run()?;
+        }
+        Ok(())
+    }
+
+    fn is_ancestor(&self, cx: &Cx, older: &str, newer: &str) -> Result<bool> {
+        let git = self.git(cx).args(["merge-base", "--is-ancestor", older, newer]);
+        Ok(git.accept(&[]).read()?.code() == Some(0))
     }
 
     pub(super) fn git<'a>(&self, cx: &Cx<'a>) -> Program<'a> {
-        // The ceiling keeps a damaged repo from being taken for part of the one around it.
-        let git = cx.program("git").inside(&self.path).env("GIT_OPTIONAL_LOCKS", "0");
-        git.env("GIT_CEILING_DIRECTORIES", self.path.parent().unwrap_or(&self.path))
+        git_in(cx, &self.path)
     }
 
     fn fetch<'a>(&self, cx: &Cx<'a>, branch: &Branch) -> Program<'a> {
-        let untouched = [
-            "--refmap=",
-            "--no-tags",
-            "--no-prune",
-            "--no-write-fetch-head",
-            "--no-auto-maintenance",
-            "--no-recurse-submodules",
-        ];
-        self.git(cx).args(["fetch", "--quiet"]).args(untouched).args([
-            "--",
-            &branch.remote,
-            &format!("+{}:{}", branch.remote_ref, branch.fetched_ref()),
-        ])
+        let refspec = format!("+{}:{}", branch.remote_ref, branch.fetched_ref());
+        self.git(cx).args(FETCH_QUIETLY).args(["--", &branch.remote, &refspec])
     }
 
     pub(super) fn resolve(&self, cx: &Cx, name: &str) -> Result<Option<String>> {
@@ -199,19 +250,21 @@ impl Repo {
                 "there is no such folder"
             }));
         }
-        let format = "--format=%(if)%(HEAD)%(then)%(objectname)%00%(upstream:remotename)%00%(upstream:remoteref)%00%(upstream)%(end)";
+        let format = "--format=%(if)%(HEAD)%(then)%(refname:lstrip=2)%00%(objectname)%00%(upstream:remotename)%00%(upstream:remoteref)%00%(upstream)%(end)";
         let exit = self.git(cx).args(["for-each-ref", format, "refs/heads"]).read()?;
         let fields: Option<Vec<String>> = exit
             .stdout
             .lines()
             .find(|line| !line.is_empty())
             .map(|line| line.split('\0').map(str::to_owned).collect());
-        Ok(match fields.map(<[String; 4]>::try_from) {
-            Some(Ok([_, remote, remote_ref, _])) if remote.is_empty() || remote_ref.is_empty() => {
+        Ok(match fields.map(<[String; 5]>::try_from) {
+            Some(Ok([_, _, remote, remote_ref, _]))
+                if remote.is_empty() || remote_ref.is_empty() =>
+            {
                 Err("its branch has no upstream")
             }
-            Some(Ok([head, remote, remote_ref, tracking_ref])) => {
-                Ok(Branch { head, remote, remote_ref, tracking_ref })
+            Some(Ok([name, head, remote, remote_ref, tracking_ref])) => {
+                Ok(Branch { name, head, remote, remote_ref, tracking_ref })
             }
             Some(Err(_)) => return Err(exit.nonsense(&exit.stdout)),
             None if self.resolve(cx, "HEAD")?.is_none() => Err("it has no commits yet"),
@@ -220,7 +273,7 @@ impl Repo {
     }
 
     /// What the person is in the middle of.
-    pub(super) fn unfinished(&self, cx: &Cx) -> Result<Option<&'static str>> {
+    fn unfinished(&self, cx: &Cx) -> Result<Option<&'static str>> {
         let folder = PathBuf::from(
             self.git(cx)
                 .args(["rev-parse", "--absolute-git-dir"])
@@ -293,71 +346,56 @@ impl Repo {
         let item = self.item().versions(Some(short(&branch.head)), Some(short(tip)));
         Ok(match counts[..] {
             [_, 0] => None,
-            [0, behind] => Some(
-                match self
-                    .unfinished(cx)?
-                    .map(str::to_owned)
-                    .map_or_else(|| self.in_the_way(cx, tip), |why| Ok(Some(why)))?
-                {
+            [0, behind] => {
+                let changes = Changes::between(cx, &self.path, &branch.head, tip)?;
+                Some(match self.obstacle(cx, &changes)? {
                     Some(why) => item.hold(why),
-                    None => Item { reason: Some(counted(behind, "commit", "commits")), ..item },
-                },
-            ),
+                    None => Item { reason: Some(describe(behind, &changes)), ..item },
+                })
+            }
             [ahead, behind] => Some(item.hold(format!("diverged: {ahead} ahead, {behind} behind"))),
             _ => return Err(exit.nonsense(&exit.stdout)),
         })
     }
 
-    /// Why moving to `tip` would cost the person something that they have not committed.
-    pub(super) fn in_the_way(&self, cx: &Cx, tip: &str) -> Result<Option<String>> {
-        let status = self
-            .git(cx)
-            .args([
-                "status",
-                "--porcelain",
-                "-z",
-                "--untracked-files=no",
-                "--no-renames",
-                "--ignore-submodules",
-            ])
-            .read()?
-            .stdout;
-        let edited: HashSet<&str> = status
-            .split('\0')
-            .filter(|entry| !entry.starts_with(" D"))
-            .filter_map(|entry| entry.get(3..))
-            .collect();
-        let diff = self
-            .git(cx)
-            .args(["diff-tree", "-r", "-z", "--name-status", "HEAD", tip])
-            .read()?
-            .stdout;
-        let fields: Vec<&str> = diff.split('\0').collect();
-        // A folder that the update itself empties is no obstacle.
-        let emptied = |path: &str| {
-            fields
-                .chunks_exact(2)
-                .any(|change| change[0] == "D" && Path::new(change[1]).starts_with(path))
-        };
-        let occupied =
-            |path: &str| self.path.join(path).symlink_metadata().is_ok() && !emptied(path);
-        let clash = fields
-            .chunks_exact(2)
-            .find(|change| edited.contains(change[1]) || (change[0] == "A" && occupied(change[1])));
-        Ok(clash.map(|change| format!("would overwrite your {}", change[1])))
+    /// Why the branch cannot move, in either direction, without harm to the person's work.
+    pub(super) fn obstacle(&self, cx: &Cx, changes: &Changes) -> Result<Option<String>> {
+        match self.unfinished(cx)? {
+            Some(why) => Ok(Some(why.to_owned())),
+            None => changes.obstacle(cx),
+        }
     }
+}
+
+/// `3 commits, 1 submodule`
+pub(super) fn describe(commits: usize, changes: &Changes) -> String {
+    let commits = counted(commits, "commit", "commits");
+    match changes.list.iter().filter(|change| change.new.is_submodule()).count() {
+        0 => commits,
+        count => format!("{commits}, {}", counted(count, "submodule", "submodules")),
+    }
+}
+
+pub(super) fn git_in<'a>(cx: &Cx<'a>, folder: &Path) -> Program<'a> {
+    // The ceiling keeps a damaged repo from being taken for part of the one around it.
+    let git = cx.program("git").inside(folder).env("GIT_OPTIONAL_LOCKS", "0");
+    git.env("GIT_CEILING_DIRECTORIES", folder.parent().unwrap_or(folder))
 }
 
 impl Move {
     pub(super) fn before(&self, repo: &Repo) -> Before {
-        let (name, place) =
-            (repo.name.clone(), Some((repo.path.clone(), self.branch.tracking_ref.clone())));
-        Before { name, version: self.branch.head.clone(), planned: Some(self.tip.clone()), place }
+        Before {
+            name: repo.name.clone(),
+            version: self.branch.head.clone(),
+            planned: Some(self.tip.clone()),
+            place: Some((repo.path.clone(), self.branch.tracking_ref.clone())),
+            ..Before::default()
+        }
     }
 }
 
 /// Reads a git command that talks to the remote.
-fn remote(git: Program<'_>) -> Result<Exit> {
+pub(super) fn remote(git: Program<'_>) -> Result<Exit> {
     const REFUSALS: [&str; 9] = [
         "permission denied",
         "authentication failed",
