@@ -70,6 +70,7 @@ mod term;
 mod toasts;
 mod undo;
 mod uv;
+mod whole_plans;
 
 /// Tests are marked ignored when they are compiled, so a new `PATH` must compile them again.
 const _: Option<&str> = option_env!("PATH");

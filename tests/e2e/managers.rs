@@ -54,6 +54,12 @@ impl Source {
 
     /// Updates it by name, on a terminal where it needs one, and returns the step.
     fn update(&self, world: &World, flags: &str) -> Value {
+        if self.id == "fwupd" {
+            let terminal = world.terminal(80);
+            terminal.run(&format!("dot up fwupd {flags}")).shows("Perform operation?");
+            terminal.enter("y").ends_with(0);
+            return world.last_run()["steps"][0].take();
+        }
         if self.id != "aur" {
             return world.dot(&format!("up {} {flags} --json", self.id)).exits(0).step(self.id);
         }
@@ -304,4 +310,4 @@ contract!(brew needs [fakeroot]: source("brew", "brew", super::SHORT, &[]).docum
 contract!(snap needs [fakeroot]: source("snap", "snap", super::SHORT, &["undo"]).documented("documented snap"));
 contract!(apk needs [fakeroot]: source("apk", "apk", super::SHORT, &[]).documented("documented apk"));
 contract!(gh needs [fakeroot]: source("gh", "gh", ["v1.0", "v1.1"], &[]).documented("documented gh"));
-contract!(fwupd needs [fakeroot]: source("fwupd", "fwupdmgr", super::SHORT, &[]).documented("documented fwupd"));
+contract!(fwupd needs [fakeroot, tmux]: source("fwupd", "fwupdmgr", super::SHORT, &[]).documented("documented fwupd"));

@@ -39,6 +39,12 @@ pub(crate) fn unchecked(group: &str, name: &str, why: &str) -> Item {
     Item { kind: dot_tree::Kind::Unchecked, reason: Some(why.to_owned()), ..Item::new(group, name) }
 }
 
+/// A package that an upgrade takes away.
+pub(crate) fn removal(group: &str, name: &str, version: &str, why: String) -> Item {
+    let item = Item::new(group, name).versions(Some(version), None);
+    Item { kind: dot_tree::Kind::Removal, reason: Some(why), ..item }
+}
+
 #[cfg(test)]
 mod tests {
     use super::is_major;

@@ -91,7 +91,9 @@ impl Manager for Brew {
 }
 
 fn brew<'a>(cx: &Cx<'a>) -> Program<'a> {
-    cx.program("brew").env("HOMEBREW_NO_AUTO_UPDATE", "1").env("HOMEBREW_NO_ASK", "1")
+    let brew = cx.program("brew").env("HOMEBREW_NO_AUTO_UPDATE", "1").env("HOMEBREW_NO_ASK", "1");
+    // The cleanup after an upgrade would uninstall formulae that no plan has shown.
+    brew.env("HOMEBREW_NO_AUTOREMOVE", "1")
 }
 
 /// A git clone that holds the recipes which Homebrew's API does not have.

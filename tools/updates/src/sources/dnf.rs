@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use dot_tree::{Error, Findings, Item, Program, Result};
+use regex_lite::Regex;
 
 use super::rpm;
 use crate::index::with_index;
@@ -59,7 +60,12 @@ impl Manager for Dnf {
                     ..version::update(ID, name, installed.get(name)?, new)
                 })
             };
-            Ok(all.iter().filter_map(item).collect())
+            let mut items: Vec<Item> = all.iter().filter_map(item).collect();
+            for removal in obsoleted(dnf, &installed)? {
+                items.retain(|item| item.name != removal.name);
+                items.push(removal);
+            }
+            Ok(items)
         })?;
         Ok(Findings { items, watch: rpm::databases() })
     }
@@ -98,6 +104,26 @@ impl Manager for Dnf {
             Goal::Restore => run(dnf.arg("install").args(order.specs("-"))),
         }
     }
+}
+
+/// The packages that an upgrade would remove in favour of others. `repoquery` does not show those.
+fn obsoleted(dnf: Program<'_>, installed: &Versions) -> Result<Vec<Item>> {
+    const HAS_UPDATES: i32 = 100;
+    let listing = dnf.arg("check-update").accept(&[0, HAS_UPDATES]).read()?.stdout;
+    let Some((_, section)) = listing.split_once("Obsoleting ") else { return Ok(Vec::new()) };
+    // Each new package is followed by the ones that it replaces, indented. A long row wraps.
+    let row = Regex::new(r"(?m)^( {4})?(\S+)\.\w+\s+(\S+)").map_err(Error::failed)?;
+    let mut items = Vec::new();
+    let mut successor = String::new();
+    for found in row.captures_iter(section) {
+        let name = &found[2];
+        if found.get(1).is_none() {
+            successor = name.to_owned();
+        } else if let Some(old) = installed.get(name).filter(|_| name != successor) {
+            items.push(version::removal(ID, name, old, format!("replaced by {successor}")));
+        }
+    }
+    Ok(items)
 }
 
 /// dnf lists an update whose dependency is in no repository, and then skips it.

@@ -1,4 +1,4 @@
-use dot_tree::{Error, Findings, Result};
+use dot_tree::{Code, Error, Findings, Result};
 use serde::Deserialize;
 
 use crate::manager::{Manager, Order, Versions};
@@ -7,6 +7,8 @@ use crate::{Cx, version};
 
 const ID: &str = "fwupd";
 const NOTHING_TO_DO: i32 = 2;
+/// The values of `UpdateState` for "pending" and "needs a reboot".
+const STAGED: [u64; 2] = [1, 4];
 
 /// Firmware. Not run for real: see the manual.
 pub(super) struct Fwupd;
@@ -23,6 +25,8 @@ struct Device {
     device_id: String,
     name: String,
     version: String,
+    update_state: Option<u64>,
+    flags: Vec<String>,
     /// Newest first. Only their versions are read.
     releases: Vec<Device>,
 }
@@ -57,25 +61,41 @@ impl Manager for Fwupd {
             .collect())
     }
 
+    /// A failed flash can ruin a device, so fwupd must get to ask about power and disk encryption.
     fn change(&self, cx: &Cx, order: &Order, progress: &Progress) -> Result<()> {
-        let devices = self.devices(cx, "get-devices")?;
+        if !cx.attended() || cx.call().origin.is_agent() {
+            return Err(Error::new(
+                Code::NeedsYou,
+                "needs a terminal, to answer fwupd's questions",
+            ));
+        }
         order.each(cx, |item| {
-            let device = devices
-                .iter()
-                .find(|device| device.item_name() == item.name)
-                .ok_or_else(|| Error::failed(format!("{} is gone", item.name)))?;
-            self.program(cx)
-                .args(["update", "--assume-yes", "--no-reboot-check", &device.device_id])
-                .stream(progress)?;
-            // Much firmware is only staged now, so an unchanged version is no failure.
+            let before = self.device(cx, &item.name)?;
+            let update = self.program(cx).args(["update", "--no-reboot-check", &before.device_id]);
+            update.accept(&[0, NOTHING_TO_DO]).attended("").stream(progress)?;
+
+            // fwupd also exits with 0 when it has skipped the device, or the person has said no.
+            let after = self.device(&cx.despite_cancel(), &item.name)?;
+            if after.version != before.version {
+                return Ok(());
+            }
+            if !after.is_staged() {
+                return Err(Error::new(Code::NeedsYou, format!("fwupd skipped {}", after.name)));
+            }
             progress.needless([item.id.clone()]);
-            progress.note(&format!("{} may take its update at the next reboot", device.name));
+            progress.note(&format!("{} takes its update at the next restart", after.name));
             Ok(())
         })
     }
 }
 
 impl Fwupd {
+    fn device(&self, cx: &Cx, name: &str) -> Result<Device> {
+        let mut devices = self.devices(cx, "get-devices")?.into_iter();
+        let device = devices.find(|device| device.item_name() == name);
+        device.ok_or_else(|| Error::failed(format!("{name} is gone")))
+    }
+
     fn devices(&self, cx: &Cx, command: &str) -> Result<Vec<Device>> {
         let exit = self.program(cx).args([command, "--json"]).accept(&[0, NOTHING_TO_DO]).read()?;
         if exit.code() == Some(NOTHING_TO_DO) {
@@ -87,6 +107,11 @@ impl Fwupd {
 }
 
 impl Device {
+    fn is_staged(&self) -> bool {
+        self.update_state.is_some_and(|state| STAGED.contains(&state))
+            || self.flags.iter().any(|flag| flag == "needs-activation")
+    }
+
     /// Two devices may have one name.
     fn item_name(&self) -> String {
         format!("{}-{}", word(&self.name), self.device_id.get(..4).unwrap_or_default())

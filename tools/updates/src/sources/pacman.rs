@@ -46,7 +46,13 @@ impl Manager for Pacman {
                 .arg(folder)
                 .accept(&[0, 1])
                 .read()?;
-            Ok([parse(ID, &listing)?, unchecked].concat())
+            let mut items = parse(ID, &listing)?;
+            for removal in replaced(cx, folder)? {
+                items.retain(|item| item.name != removal.name);
+                items.push(removal);
+            }
+            items.extend(unchecked);
+            Ok(items)
         })?;
         Ok(Findings { items, watch: vec![local] })
     }
@@ -106,6 +112,47 @@ pub(super) fn installed(cx: &Cx) -> Result<Versions> {
         r"^(\S+) (\S+)$",
         None,
     )
+}
+
+/// The packages that an upgrade would remove in favour of others. `-Qu` does not show those.
+fn replaced(cx: &Cx, folder: &Path) -> Result<Vec<Item>> {
+    let pacman = cx.program("pacman").args(["--color", "never", "--dbpath"]).arg(folder);
+    let plan = pacman.clone().args(["-Sup", "--noconfirm", "--print-format", "target %r/%n"]);
+    // If this fails, so does the upgrade, which then removes nothing and says why.
+    let plan = plan.accept(&[0, 1]).read()?.stdout;
+    let targets: Vec<&str> = plan.lines().filter_map(|line| line.strip_prefix("target ")).collect();
+    if targets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let is_target = |name| targets.iter().any(|target| target.rsplit('/').next() == Some(name));
+    let installed = installed(cx)?;
+    let details = pacman.args(["-Si", "--"]).args(&targets).read()?.stdout;
+
+    let mut items = Vec::new();
+    let mut successor = "";
+    for (field, value) in details.lines().filter_map(|line| line.split_once(" : ")) {
+        match field.trim_end() {
+            "Name" => successor = value,
+            "Replaces" => {
+                for spec in value.split_whitespace() {
+                    let name = spec.split(['<', '=', '>']).next().unwrap_or(spec);
+                    let Some(old) = installed.get(name) else { continue };
+                    if !is_target(name) && is_installed(cx, spec)? {
+                        let why = format!("replaced by {successor}");
+                        items.push(version::removal(ID, name, old, why));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(items)
+}
+
+/// `spec` may have a range, as in `name<2`.
+fn is_installed(cx: &Cx, spec: &str) -> Result<bool> {
+    let test = cx.program("pacman").args(["--deptest", "--", spec]).accept(&[0, 127]).read()?;
+    Ok(test.code() == Some(0))
 }
 
 fn cached_files(cx: &Cx) -> Result<Vec<PathBuf>> {
