@@ -68,6 +68,7 @@ mod stow;
 mod system_managers;
 mod term;
 mod toasts;
+mod topgrade;
 mod undo;
 mod uv;
 mod whole_plans;

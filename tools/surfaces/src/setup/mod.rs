@@ -3,6 +3,7 @@
 mod bars;
 mod bootstrap;
 pub(crate) mod checkups;
+mod late_config;
 mod shell;
 mod timers;
 
@@ -93,11 +94,7 @@ impl Change<()> for Setup {
             );
         }
         let mut steps = Vec::new();
-        // Once there is a config, it is the person's.
-        for part in PARTS.iter().chain(&BARS).filter(|part| {
-            self.covers(part.id)
-                && (self.remove || part.id != CONFIG || !cx.dirs().config_file.exists())
-        }) {
+        for part in PARTS.iter().chain(&BARS).filter(|part| self.covers(part.id)) {
             steps.extend(self.step(cx, part.id, part.title, || (part.pieces)(cx))?);
         }
         for system in cx.tool().systems() {
@@ -190,6 +187,13 @@ fn whole(file: impl Into<std::path::PathBuf>, text: String) -> Piece {
 }
 
 fn first_config(cx: &Cx) -> Result<Vec<Piece>> {
+    if cx.dirs().config_file.exists() {
+        return late_config::pieces(cx, || first_config_text(cx));
+    }
+    Ok(vec![whole(&cx.dirs().config_file, first_config_text(cx)?)])
+}
+
+fn first_config_text(cx: &Cx) -> Result<String> {
     let sections = cx
         .tool()
         .systems()
@@ -200,10 +204,7 @@ fn first_config(cx: &Cx) -> Result<Vec<Piece>> {
         "# `{} config show` lists every setting.\n\n# quiet_hours = \"22:00-07:00\"\n",
         cx.tool().name
     );
-    Ok(vec![whole(
-        &cx.dirs().config_file,
-        [Ok(head)].into_iter().chain(sections).collect::<Result<Vec<_>>>()?.join("\n"),
-    )])
+    Ok([Ok(head)].into_iter().chain(sections).collect::<Result<Vec<_>>>()?.join("\n"))
 }
 
 fn environment(cx: &Cx) -> Result<Vec<Piece>> {
