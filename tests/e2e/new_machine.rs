@@ -1,6 +1,6 @@
 //! A dotfiles repo: cloning it, and linking after each pull.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{World, assert_has};
 
@@ -16,6 +16,25 @@ fn with_git() -> World {
     let world = World::new();
     world.fixture("git :");
     world
+}
+
+/// A machine that was set up from a repo with these files.
+fn cloned(files: &[(&str, &str)]) -> World {
+    let world = with_git();
+    publish(&world, files);
+    world.dot("setup --from ../origin").exits(0);
+    world
+}
+
+fn links(world: &World) -> String {
+    world.sh("find . -type l ! -path './.local/*' | sort")
+}
+
+fn names(step: &Value) -> Vec<&str> {
+    let items = step["items"].as_array().unwrap().iter();
+    let mut names: Vec<&str> = items.map(|item| item["name"].as_str().unwrap()).collect();
+    names.sort();
+    names
 }
 
 #[test_with::executable(git, npm)]
@@ -49,9 +68,12 @@ fn one_command_clones_links_and_installs() {
     );
     assert_eq!(world.dot("links status --json").json()["count"], 0);
     assert_eq!(world.check("npm")["pending"], json!(["demo 1.0.0 → 1.1.0"]));
-    assert_eq!(ran.step("links.apply")["notes"], json!(["`dot undo 3` takes this back"]));
     assert_eq!(world.sh("git -C src/dots status --short"), "");
     assert_eq!(world.dot("setup --from ../origin --json").exits(0).json()["changed"], false);
+
+    let undone = world.dot("undo --yes").exits(0).stdout;
+    assert_has(undone, &["Taking back run 1: `dot setup --from", "extra stays"]);
+    assert!(!world.has("home/.zshrc"));
 }
 
 #[test_with::executable(git)]
@@ -77,20 +99,97 @@ fn a_failed_clone_leaves_nothing() {
 
 #[test_with::executable(git)]
 #[test]
-fn up_links_after_it_pulls_and_undo_takes_both_back() {
-    let world = with_git();
-    publish(&world, &[("zsh/.zshrc", ""), ("zsh/.old", "")]);
-    world.dot("setup --from ../origin").exits(0);
-    world.sh("rm $WORLD/origin/zsh/.old");
-    publish(&world, &[("vim/.vimrc", "vim")]);
-
-    assert_has(world.dot("up").exits(0).stdout, &["[1/1] git repos", "[2/2] links", "~/.vimrc"]);
-    assert_eq!((world.read("home/.vimrc"), world.link("home/.old")), ("vim".into(), String::new()));
-    world.dot("undo --yes").exits(0);
+fn linking_is_part_of_the_plan_run_and_undo_of_a_pull() {
+    let world = cloned(&[("zsh/.zshrc", ""), ("zsh/.old/rc", ""), ("wallpapers/1.png", "")]);
+    world.sh("rm -r $WORLD/origin/zsh/.old");
+    publish(&world, &[("zsh/.new/rc", "new"), ("wallpapers/2.png", ""), ("mac/.mac", "")]);
+    let before = links(&world);
+    let plan = world.dot("up --check --json").exits(0).step("links");
+    assert_eq!(names(&plan), ["~/.new/rc", "~/.old/rc"]);
     assert_eq!(
-        (world.link("home/.vimrc"), world.link("home/.old")),
-        (String::new(), ".dotfiles/zsh/.old".into())
+        (&plan["command"], &plan["follows"]),
+        (&json!("links.apply"), &json!(["repos:.dotfiles"]))
     );
+
+    let ran = world.dot("up").exits(0).stdout;
+    assert_has(ran, &["[1/2] git repos", "[2/2] links", "not linked here: mac, wallpapers"]);
+    assert_eq!(names(&world.last_run()["steps"][1]), names(&plan));
+    assert_eq!(
+        (&world.last_run()["command"], links(&world)),
+        (&json!("updates.apply"), "./.new/rc\n./.zshrc".into())
+    );
+
+    let undo = world.dot("undo --yes --json").exits(0).json();
+    assert_eq!((links(&world), world.has("home/.old/rc")), (before, true));
+    world.dot(&format!("undo {} --yes", undo["run"])).exits(0);
+    assert_eq!(world.read("home/.new/rc"), "new");
+}
+
+#[test_with::executable(git)]
+#[test]
+fn a_pull_that_lists_a_new_package_links_it() {
+    let config = |packages| format!("links.source = '~/.dotfiles'\nlinks.packages = [{packages}]");
+    let world = cloned(&[("dot/.config/dot/config.toml", &config("'dot'"))]);
+    publish(
+        &world,
+        &[("dot/.config/dot/config.toml", &config("'dot', 'vim'")), ("vim/.vimrc", "vim")],
+    );
+    assert_eq!(names(&world.dot("up --check --json").step("links")), ["~/.vimrc"]);
+    world.dot("up").exits(0);
+    assert_eq!(world.read("home/.vimrc"), "vim");
+}
+
+#[test_with::executable(git, tmux)]
+#[test]
+fn links_that_the_picker_did_not_show_are_not_made() {
+    let world = cloned(&[("zsh/.zshrc", "")]);
+    publish(&world, &[("zsh/.shown", "")]);
+    let terminal = world.terminal(100);
+    assert_has(terminal.run("dot up").shows("esc quits"), &["[x] git repos", "[x] links"]);
+    world.write("home/.dotfiles/zsh/.late", "");
+    terminal.press("Enter").ends_with(0);
+    terminal.shows("left for the next run: ~/.late");
+    assert_eq!(links(&world), "./.shown\n./.zshrc");
+}
+
+#[test_with::executable(git)]
+#[test]
+fn links_stay_as_they_are_if_the_pull_or_its_undo_does_not_happen() {
+    let world = cloned(&[("zsh/.zshrc", "")]);
+    publish(&world, &[("zsh/.new", "")]);
+    world.write("home/.dotfiles/zsh/.mine", "").write("home/.dotfiles/.git/index.lock", "");
+    world.dot("up").exits(1);
+    assert_eq!(links(&world), "./.zshrc");
+
+    world.sh(
+        "rm .dotfiles/.git/index.lock; dot up; git -C .dotfiles commit -q --allow-empty -m mine",
+    );
+    assert_has(world.dot("undo --yes").exits(1).stderr, &["it has moved since"]);
+    assert_eq!(links(&world), "./.mine\n./.new\n./.zshrc");
+}
+
+#[test_with::executable(git)]
+#[test]
+fn by_force_the_links_are_planned_without_a_check() {
+    let world = cloned(&[("zsh/.zshrc", "")]);
+    publish(&world, &[("zsh/.new", "")]);
+    assert_eq!(world.dot("up --force --check --json").step("links")["unchecked"], true);
+    world.dot("up --force").exits(0);
+    assert_eq!(links(&world), "./.new\n./.zshrc");
+}
+
+#[test_with::executable(git)]
+#[test]
+fn a_follow_up_keeps_the_callers_origin_and_retries_as_itself() {
+    let world = cloned(&[("zsh/.zshrc", "")]);
+    publish(&world, &[("zsh/.taken", "theirs\n")]);
+    world.write("home/.taken", "mine\n");
+    let reply = world.dot("exec updates.apply").json();
+    let result = world.job(&reply["result"]["job"]["id"])["result"].take();
+    assert_eq!(result["steps"][1]["retry"], "dot links apply --replace");
+    assert_eq!(world.last_run()["origin"], "script");
+    world.dot("links apply").exits(0);
+    assert_eq!(world.dot("inbox list --json").json()["decisions"].as_array().unwrap().len(), 1);
 }
 
 #[test_with::executable(git)]

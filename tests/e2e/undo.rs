@@ -6,8 +6,7 @@ use crate::support::{Ran, World, assert_has, eventually};
 fn updated_twice() -> World {
     let world = World::with("git");
     world.config("[updates]\nrepos = ['src/*']").dot("up").exits(0);
-    world.sh("git clone -q \"$(git -C src/demo remote get-url origin)\" ../other; cd ../other
-        echo 1.2 >version; git commit -qam 1.2; git push -q origin HEAD");
+    world.fixture("git publish demo version 1.2");
     world.dot("up").exits(0);
     world
 }
@@ -89,7 +88,7 @@ fn it_names_what_it_cannot_take_back_and_leaves_what_has_changed_since() {
     );
     assert_has(
         world.dot("undo --yes").exits(0).stdout,
-        &["Changed 2 items", "dot updates hold repos:back"],
+        &["Changed 2 items", "dot updates hold repos:src/back"],
     );
     assert_eq!(
         world.sh("dpkg-query --show; apt-mark showauto; cat src/*/version"),
@@ -105,9 +104,9 @@ fn it_has_the_picker_and_offers_a_hold() {
     world.config("[updates]\nrepos = ['src/*']\n").dot("up").exits(0);
     let terminal = world.terminal(100);
     assert_has(terminal.run("dot undo").shows("esc quits"), &["[x] git repos", "downgrade"]);
-    terminal.press("Enter").shows("Hold repos:demo");
+    terminal.press("Enter").shows("Hold repos:src/demo");
     terminal.enter("y").ends_with(0);
-    assert_has(world.read("home/.config/dot/config.toml"), &["hold = [\"repos:demo\"]"]);
+    assert_has(world.read("home/.config/dot/config.toml"), &["hold = [\"repos:~/src/demo\"]"]);
     assert_eq!(
         (world.read("home/src/demo/version"), &world.dot("up --json").json()["steps"]),
         ("1.0\n".to_owned(), &json!([]))

@@ -67,6 +67,15 @@ impl Change<Config> for Apply {
     type Work = Work;
     type Undo = Before;
 
+    fn validate(&self, cx: &Cx) -> Result<()> {
+        for (group, _) in self.targets() {
+            let id = usable(cx, group)?.about().id;
+            self.expect_divisible(cx, &[&id])?;
+            self.named_ids(cx, &id)?;
+        }
+        Ok(())
+    }
+
     fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
         let mut sources = Vec::new();
         for (group, _) in self.targets() {
@@ -96,7 +105,17 @@ impl Change<Config> for Apply {
                 locked(&planned.0).insert(group.id.clone(), group.clone());
             }
         }
-        self.steps(cx, &ids, &groups)
+        let mut steps = self.steps(cx, &ids, &groups)?;
+        for source in &sources {
+            let Some(at) = steps.iter().position(|step| step.id == source.about().id) else {
+                continue;
+            };
+            steps[at].forecasts = source.forecasts(cx, &steps[at])?;
+            if matches!(source.presence(cx), Presence::Absent(_)) && !self.security {
+                steps[at].tasks = awaited_tasks(cx, &steps[at], &steps);
+            }
+        }
+        Ok(steps)
     }
 
     fn replan(&self, cx: &Cx, ids: &[&str]) -> Result<Vec<Step>> {
@@ -110,7 +129,11 @@ impl Change<Config> for Apply {
             let items = source.recheck(&cx.within(cx.config.timeout.0), group.items)?;
             groups.push(Group { items, ..group });
         }
-        self.steps(cx, ids, &groups)
+        let mut steps = self.steps(cx, ids, &groups)?;
+        for step in &mut steps {
+            step.notes.extend(usable(cx, &step.id).err().map(|gone| gone.message));
+        }
+        Ok(steps)
     }
 
     fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
@@ -288,6 +311,20 @@ impl Apply {
         }
         Ok(step)
     }
+}
+
+/// The wanted packages of a source that is absent, if an earlier one of `steps` may install it.
+fn awaited_tasks(cx: &Cx, step: &Step, steps: &[Step]) -> Vec<Task<Work>> {
+    let earlier = steps.iter().filter(|earlier| earlier.stage < step.stage);
+    if earlier.flat_map(Step::items).all(|item| item.kind != Kind::Missing) {
+        return Vec::new();
+    }
+    let task = |name| Task {
+        item: Item { kind: Kind::Missing, ..Item::new(&step.id, name) },
+        undoable: false,
+        work: Work::Update,
+    };
+    cx.config.wanted(&step.id).map(task).collect()
 }
 
 fn empty_step(source: &dyn Source) -> Step {

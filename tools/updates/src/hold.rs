@@ -163,6 +163,10 @@ fn remove(holds: &mut Array, items: &[String]) {
 
 fn edit(cx: &Cx, items: &[String], change: impl FnOnce(&mut Array)) -> Result<()> {
     cx.edit_setting("hold", |holds| {
+        // One string may stand for a list.
+        if let Some(only) = holds.as_str() {
+            *holds = toml_edit::value(Array::from_iter([only]));
+        }
         holds.or_insert(toml_edit::value(Array::new())).as_array_mut().map(change);
     })?;
     // Only their groups are checked now. The hold stands even if that fails.
@@ -199,13 +203,7 @@ pub(crate) fn offer_after_undo(cx: &Context<'_>, report: &mut Report) -> Result<
     if ids.is_empty() {
         return Ok(());
     }
-    let (hold, them) = (
-        Call {
-            origin: cx.call().origin.clone(),
-            ..Call::new("updates.hold").with("items", ids.clone())
-        },
-        ids.join(", "),
-    );
+    let (hold, them) = (Call::new("updates.hold").with("items", ids.clone()), ids.join(", "));
     let note = match cx.offer(&format!("Hold {them}, so that the next update leaves it?"))
         && cx.forward(hold.clone()).is_ok()
     {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Error, Finding, Findings, Item, Record, Result};
+use dot_tree::{Error, Finding, Findings, Forecast, Item, Record, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Cx;
@@ -46,6 +46,11 @@ pub(crate) trait Source: Send + Sync {
 
     /// Needs no root, and changes nothing but our cache. What cannot be updated is held, with the reason.
     fn check(&self, cx: &Cx) -> Result<Findings>;
+
+    /// What `step` will do to the folders that other systems work from.
+    fn forecasts(&self, _: &Cx, _step: &Step) -> Result<Vec<Forecast>> {
+        Ok(Vec::new())
+    }
 
     /// Whether planning again within a run uses [`Source::recheck`], in place of a new check.
     fn keeps_to_plan(&self) -> bool {

@@ -121,8 +121,6 @@ impl<'a, U> Progress<'a, U> {
         self.account().failures.insert(id.to_owned(), redact(why).into_owned());
     }
 
-    pub fn touched(&self, _folder: impl Into<PathBuf>) {}
-
     /// Leaves the person something to know, in the summary.
     pub fn note(&self, text: &str) {
         self.account().notes.push(redact(text).into_owned());

@@ -31,7 +31,8 @@ impl Source for Commands {
     }
 
     fn presence(&self, cx: &Cx) -> Presence {
-        let when = self.commands.when.as_ref().map(|program| shellexpand::tilde(program.trim()));
+        // A `when` that cannot be expanded fails the source, so that it is not silently off.
+        let when = self.when(cx).unwrap_or_default();
         match Presence::of_programs(cx, when.as_deref().as_slice()) {
             Presence::Found if self.commands.check.is_none() => Presence::Uncheckable,
             presence => presence,
@@ -39,6 +40,7 @@ impl Source for Commands {
     }
 
     fn check(&self, cx: &Cx) -> Result<Findings> {
+        self.when(cx)?;
         let exit = shell(cx, self.commands.check.as_deref().unwrap_or_default())
             .called("its check")
             .read()?;
@@ -61,6 +63,7 @@ impl Source for Commands {
     }
 
     fn apply(&self, cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
+        self.when(cx)?;
         let mut apply = shell(cx, &self.commands.apply)
             .called("its command")
             .interruptible(self.commands.apply_timeout.0);
@@ -90,6 +93,10 @@ impl Source for Commands {
 }
 
 impl Commands {
+    fn when(&self, cx: &Cx) -> Result<Option<String>> {
+        self.commands.when.as_ref().map(|program| cx.expand(program)).transpose()
+    }
+
     fn item(&self, line: &str) -> Item {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             [name, from, "->" | "→", to] => version::update(&self.id, name, from, to),

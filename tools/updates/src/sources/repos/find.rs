@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Dirs, Result};
+use dot_tree::Result;
 
 use super::pattern::{self, has_wildcard};
 use super::repo::Repo;
@@ -28,7 +28,7 @@ pub(super) fn search(cx: &Cx) -> Result<Found> {
     let mut paths = Vec::new();
     let mut unmatched = Vec::new();
     for pattern in patterns.iter().map(|pattern| pattern.get_ref().trim()) {
-        let plain = cx.dirs().expand(pattern);
+        let plain = cx.path(pattern)?;
         // A path that was named is listed even when it is no repo, so that a typo shows.
         if is_repo(&plain) || !has_wildcard(pattern) {
             paths.push(plain);
@@ -88,8 +88,10 @@ pub(super) fn place(cx: &Cx, path: &Path) -> String {
 /// A whole path becomes its place. Anything else is the end of a path.
 pub(super) fn normalize_name(cx: &Cx, written: &str) -> String {
     let written = written.trim();
-    if written.starts_with('/') || Dirs::after_home(written).is_some() {
-        return place(cx, &cx.dirs().expand(written));
+    if written.starts_with(['/', '~', '$'])
+        && let Ok(path) = cx.path(written)
+    {
+        return place(cx, &path);
     }
     written.trim_end_matches('/').to_owned()
 }

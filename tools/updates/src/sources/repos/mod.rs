@@ -2,19 +2,17 @@
 
 mod changes;
 mod connections;
-mod files;
 mod find;
+mod forecast;
 mod incoming;
 mod pattern;
 mod repo;
 mod restore;
 mod submodules;
 
-use dot_tree::{Error, Findings, Item, Kind, Record, Result, Scope, parallel};
+use dot_tree::{Error, Findings, Forecast, Item, Kind, Record, Result, Scope, parallel};
 
 use connections::AT_ONCE;
-#[allow(unused_imports, reason = "for planning what follows a pull")]
-pub(crate) use files::{FileChanges, files_of_pull};
 pub(crate) use find::is_repo;
 pub(crate) use incoming::{Commit, Incoming, incoming};
 pub(crate) use pattern::{check_pattern, has_wildcard, matches};
@@ -67,6 +65,10 @@ impl Source for Repos {
             findings.items.push(version::unchecked(ID, pattern, "it matches no git repo"));
         }
         Ok(findings)
+    }
+
+    fn forecasts(&self, cx: &Cx, step: &Step) -> Result<Vec<Forecast>> {
+        forecast::of_step(cx, step)
     }
 
     fn keeps_to_plan(&self) -> bool {
@@ -181,9 +183,8 @@ fn pull_all(cx: &Cx, pulls: &[Pull], progress: &Progress) -> Result<Vec<Item>> {
     Ok(failed)
 }
 
-/// Tells those who work from the repo's files that they have changed.
+/// Says so if the repo's files still have to be brought home.
 fn announce_move(cx: &Cx, repo: &Repo, progress: &Progress) {
-    progress.touched(&repo.path);
     if chezmoi::is_source(cx, &repo.path) {
         progress.note(&chezmoi::reminder(cx));
     }

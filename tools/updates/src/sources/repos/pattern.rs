@@ -14,8 +14,8 @@ pub(crate) fn check_pattern(pattern: &str) -> Result<()> {
     if pattern.is_empty() {
         return Err(Error::failed("a repo's path is empty"));
     }
-    if Dirs::after_home(pattern).is_none() && pattern.starts_with(['~', '$']) {
-        return Err(Error::failed(format!("`{pattern}`: only `~` and `$HOME` are expanded")));
+    if pattern.starts_with('~') && Dirs::after_home(pattern).is_none() {
+        return Err(Error::failed(format!("`{pattern}`: `~` stands only for your own home")));
     }
     glob::Pattern::new(pattern)
         .map(drop)
@@ -29,8 +29,8 @@ pub(crate) fn has_wildcard(pattern: &str) -> bool {
 /// The paths that exist and match `pattern`, in the order of their names.
 pub(crate) fn matches(cx: &Context<'_>, pattern: &str) -> Result<Vec<PathBuf>> {
     let search = Search { cx, pattern, deadline: cx.deadline() };
-    // The home folder's own name is only text, whatever characters it has.
-    let inside = Dirs::after_home(pattern).unwrap_or(Path::new(pattern.trim()));
+    // The value of a variable is only text, whatever characters it has.
+    let inside = PathBuf::from(cx.expand_with(pattern, glob::Pattern::escape)?);
     let mut paths = vec![cx.dirs().home.clone()];
     let mut parts = inside.iter().peekable();
     while let Some(part) = parts.next() {

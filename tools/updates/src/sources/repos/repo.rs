@@ -70,7 +70,7 @@ impl Branch {
 /// A fast-forward that is about to be made.
 pub(super) struct Move {
     branch: Branch,
-    tip: String,
+    pub(super) tip: String,
     pub(super) changes: Changes,
 }
 
