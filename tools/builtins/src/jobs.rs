@@ -1,13 +1,13 @@
 use std::time::{Duration, Instant};
 
-use dot_tree::{Access, Command, Job, JobAnswer, JobState, Output, Page, Result, System};
+use dot_tree::{Access, Command, Job, JobAnswer, JobState, Output, Page, Result, Seconds, System};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Cx;
 
 /// Clients give up on a call after a minute.
-const LONGEST_WAIT: u64 = 48;
+const LONGEST_FOR_AGENTS: Duration = Duration::from_secs(48);
 const POLL: Duration = Duration::from_millis(20);
 const REPORT_EVERY: Duration = Duration::from_millis(500);
 /// What an agent is given of a log at a time.
@@ -36,14 +36,14 @@ struct Logs {
 
 /// Wait for a job to end
 ///
-/// Returns within 50 seconds; if the job is still running then, wait again.
+/// An agent gets its answer within 50 seconds; if the job is still running then, wait again.
 #[derive(clap::Args)]
 struct Wait {
     /// The job's number
     id: u32,
-    /// How long to wait at most; more than the default is cut to it
-    #[arg(long, value_name = "SECONDS", default_value_t = LONGEST_WAIT)]
-    timeout: u64,
+    /// How long to wait at most, in seconds or as in `2m`; for an agent, 48 at most
+    #[arg(long, value_name = "SECONDS", default_value = "48")]
+    timeout: Seconds,
 }
 
 /// Stop a job, as Ctrl-C would
@@ -87,13 +87,7 @@ pub(crate) fn system() -> System<()> {
                 .example("3"),
         )
         .command(Command::read("logs", logs).suggest("id", ids).example("3 --after 200"))
-        .command(
-            Command::read("wait", |cx, Wait { id, timeout }| {
-                wait(cx, id.into(), Duration::from_secs(timeout.min(LONGEST_WAIT)))
-            })
-            .suggest("id", ids)
-            .example("3"),
-        )
+        .command(Command::read("wait", wait_as_asked).suggest("id", ids).example("3"))
         .command(cancel.suggest("id", ids).example("3").despite_broken_config())
 }
 
@@ -116,6 +110,14 @@ fn logs(cx: &Cx, Logs { id, after }: Logs) -> Result<Log> {
         lines.push(line.to_owned());
     }
     Ok(Log { state, next: after + lines.len(), more: rest.peek().is_some(), lines })
+}
+
+fn wait_as_asked(cx: &Cx, Wait { id, timeout }: Wait) -> Result<JobAnswer> {
+    let mut limit = timeout.0;
+    if cx.call().origin.is_agent() {
+        limit = limit.min(LONGEST_FOR_AGENTS);
+    }
+    wait(cx, id.into(), limit)
 }
 
 fn wait(cx: &Cx, id: i64, limit: Duration) -> Result<JobAnswer> {

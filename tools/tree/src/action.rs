@@ -1,4 +1,6 @@
-//! Running an action: preview, confirm, record.
+//! Running an action: prepare, confirm, record.
+
+use std::fmt::Display;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -6,7 +8,40 @@ use serde::Serialize;
 use crate::door::Pass;
 use crate::error::contained;
 use crate::store::{Run, RunState};
-use crate::{Answer, Code, Context, Line, Output, Page, Result, Tone};
+use crate::{
+    Access, Answer, Code, Command, CommandKind, Context, Cx, Leaf, Line, Output, Page, Result,
+    Settings, Tone,
+};
+
+/// The arguments of a command that has one effect, and no undo.
+///
+/// [`Action::run`] never sees the arguments, so what was confirmed is what runs.
+pub trait Action<C>: clap::Args + 'static {
+    /// What the arguments stand for. Its text, such as "Restart backup.service", is the question
+    /// that the person is asked, and the answer to `--check`.
+    type Target: Display;
+    type Output: Output;
+
+    /// Checks the arguments and resolves them, changing nothing.
+    fn prepare(&self, cx: &Cx<C>) -> Result<Self::Target>;
+
+    /// The question may have stood for a long time, so the target may be gone.
+    fn run(cx: &Cx<C>, target: Self::Target) -> Result<Self::Output>;
+}
+
+impl<C: Settings> Command<C> {
+    /// A command that carries out an [`Action`].
+    pub fn act<A: Action<C>>(name: &str, access: Access) -> Self {
+        let handler = |context: Context<'_>, args: A, pass| {
+            let cx = context.typed()?;
+            let target = args.prepare(&cx);
+            let preview = target.as_ref().map(ToString::to_string).map_err(Clone::clone);
+            run(context, pass, preview, || A::run(&cx, target?))
+        };
+        let access = access.max(Access::Write);
+        Command::of(Leaf::new::<A, A::Output>(name, CommandKind::Action, access, handler))
+    }
+}
 
 /// What an action answers to `--check`.
 #[derive(Serialize, JsonSchema)]

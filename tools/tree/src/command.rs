@@ -212,7 +212,7 @@ impl<C: Settings> Command<C> {
         Command::of(crate::change::undo_command())
     }
 
-    fn of(leaf: Leaf) -> Self {
+    pub(crate) fn of(leaf: Leaf) -> Self {
         Command { leaf, settings: PhantomData }
     }
 

@@ -62,6 +62,7 @@ mod status;
 mod store;
 mod system;
 
+pub use action::Action;
 pub use call::{Call, Cancel, Consent, Origin};
 pub use change::{
     Change, FileChanges, Forecast, Progress, Record, Report, ReportItem, Scope, Step, StepReport,
@@ -85,7 +86,7 @@ pub use output::{Answer, Message, Output};
 pub use page::{Block, Line, Page, Tone};
 pub use parallel::{locked, parallel};
 pub use params::{Param, Params, ValueType, typed_args, usage_error};
-pub use period::Period;
+pub use period::{Period, Seconds};
 pub use process::{Exit, Listener, Program};
 pub use status::{ANNOUNCE_COMMAND, Overview, Probe, Status};
 pub use store::{Filter, Json, RunRecord, RunState, Store, Tables};

@@ -7,7 +7,7 @@ use clap::{Arg, ArgAction, ArgMatches};
 use heck::ToLowerCamelCase;
 use serde_json::{Map, Value};
 
-use crate::{Access, Error, Leaf, Result};
+use crate::{Access, Error, Leaf, Result, Seconds};
 
 /// A command's arguments, reflected from clap.
 pub struct Params {
@@ -162,6 +162,7 @@ impl Param {
     fn texts(&self, value: &Value) -> Result<Vec<String>> {
         let text = |value: &Value| match (self.value_type, value) {
             (ValueType::String, Value::String(text)) => Some(text.clone()),
+            (ValueType::Number, Value::String(text)) if is_seconds(&self.arg) => Some(text.clone()),
             // Where the text is JSON, an agent will often send what it stands for.
             (ValueType::String, Value::Object(_))
                 if self.arg.get_value_names() == Some(&["JSON".into()]) =>
@@ -198,6 +199,11 @@ impl Param {
     }
 }
 
+/// Such an argument is a number in a schema, and also takes a text with a unit.
+fn is_seconds(arg: &Arg) -> bool {
+    arg.get_value_parser().type_id() == TypeId::of::<Seconds>()
+}
+
 impl ValueType {
     fn of(arg: &Arg) -> Self {
         let parsed = arg.get_value_parser().type_id();
@@ -208,7 +214,7 @@ impl ValueType {
             ValueType::Boolean
         } else if unsigned.iter().chain(&others).any(|integer| parsed == *integer) {
             ValueType::Integer
-        } else if parsed == TypeId::of::<f64>() {
+        } else if parsed == TypeId::of::<f64>() || is_seconds(arg) {
             ValueType::Number
         } else {
             ValueType::String
@@ -232,8 +238,12 @@ impl ValueType {
             ValueType::Integer => {
                 word.parse().ok().and_then(serde_json::Number::from_i128).map(Value::from)
             }
-            ValueType::Number => (word.parse::<i64>().ok().map(Value::from))
-                .or_else(|| word.parse::<f64>().ok().map(Value::from)),
+            ValueType::Number => {
+                let whole = word.parse::<i64>().ok().map(Value::from);
+                // JSON would turn `inf` into null, which means "not given".
+                let finite = word.parse::<f64>().ok().filter(|number| number.is_finite());
+                whole.or(finite.map(Value::from))
+            }
             ValueType::String => None,
         };
         typed.unwrap_or_else(|| word.into())

@@ -53,3 +53,21 @@ impl Serialize for Period {
         output.collect_str(self)
     }
 }
+
+/// A length of time as an argument: a number of seconds, or a [`Period`] such as `5s` or `2m`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Seconds(pub Duration);
+
+impl std::str::FromStr for Seconds {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let length = match text.trim().parse::<f64>() {
+            Ok(number) => Duration::try_from_secs_f64(number).ok(),
+            Err(_) => text.parse::<Period>().ok().map(|period| period.0),
+        };
+        length.map(Seconds).ok_or_else(|| {
+            "give a number of seconds, or a length of time like `5s` or `2m`".to_owned()
+        })
+    }
+}
