@@ -3,13 +3,15 @@
 mod logind;
 mod reboot_needed;
 
+use std::fmt;
+
 use dot_tree::{
-    Access, Command, Context, Output, Page, Probe, Report, Result, Status, System, Wording,
+    Access, Action, Command, Context, Output, Page, Probe, Report, Result, Status, System, Wording,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use logind::{Action, Logind};
+use logind::{Logind, Transition};
 
 type Cx<'a> = dot_tree::Cx<'a, ()>;
 
@@ -51,24 +53,9 @@ pub fn system() -> System<()> {
     System::new("power", "Reboot, shut down or suspend, and see whether a reboot is needed")
         .status(status)
         .after_change(mention_reboot)
-        .command(Command::action(
-            "reboot",
-            Access::Power,
-            |cx, Reboot| preview(cx, &Action::REBOOT),
-            |cx, _| request(cx, &Action::REBOOT),
-        ))
-        .command(Command::action(
-            "shutdown",
-            Access::Power,
-            |cx, Shutdown| preview(cx, &Action::SHUTDOWN),
-            |cx, _| request(cx, &Action::SHUTDOWN),
-        ))
-        .command(Command::action(
-            "suspend",
-            Access::Power,
-            |cx, Suspend| preview(cx, &Action::SUSPEND),
-            |cx, _| request(cx, &Action::SUSPEND),
-        ))
+        .command(Command::act::<Reboot>("reboot", Access::Power))
+        .command(Command::act::<Shutdown>("shutdown", Access::Power))
+        .command(Command::act::<Suspend>("suspend", Access::Power))
 }
 
 fn mention_reboot(cx: &Context<'_>, report: &mut Report) -> Result<()> {
@@ -80,20 +67,72 @@ fn mention_reboot(cx: &Context<'_>, report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-fn preview(cx: &Cx, action: &Action) -> Result<String> {
-    clearance(cx, action).map(|_| format!("{} this machine", action.verb))
+impl Action<()> for Reboot {
+    type Target = Request;
+    type Output = Requested;
+
+    fn prepare(&self, cx: &Cx) -> Result<Request> {
+        Request::new(cx, Transition::REBOOT)
+    }
+
+    fn run(cx: &Cx, request: Request) -> Result<Requested> {
+        request.send(cx)
+    }
 }
 
-/// Looks again: the confirmation may have stood for a long time.
-fn request(cx: &Cx, action: &Action) -> Result<Requested> {
-    clearance(cx, action)?.request(action, cx.attended())?;
-    Ok(Requested { requested: action.name })
+impl Action<()> for Shutdown {
+    type Target = Request;
+    type Output = Requested;
+
+    fn prepare(&self, cx: &Cx) -> Result<Request> {
+        Request::new(cx, Transition::SHUTDOWN)
+    }
+
+    fn run(cx: &Cx, request: Request) -> Result<Requested> {
+        request.send(cx)
+    }
 }
 
-fn clearance(cx: &Cx, action: &Action) -> Result<Logind> {
+impl Action<()> for Suspend {
+    type Target = Request;
+    type Output = Requested;
+
+    fn prepare(&self, cx: &Cx) -> Result<Request> {
+        Request::new(cx, Transition::SUSPEND)
+    }
+
+    fn run(cx: &Cx, request: Request) -> Result<Requested> {
+        request.send(cx)
+    }
+}
+
+/// A transition that nothing stood in the way of when it was prepared.
+struct Request(Transition);
+
+impl Request {
+    fn new(cx: &Cx, transition: Transition) -> Result<Self> {
+        clearance(cx, &transition)?;
+        Ok(Request(transition))
+    }
+
+    /// Looks again: the confirmation may have stood for a long time.
+    fn send(self, cx: &Cx) -> Result<Requested> {
+        clearance(cx, &self.0)?.request(&self.0, cx.attended())?;
+        Ok(Requested { requested: self.0.name })
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} this machine", self.0.verb)
+    }
+}
+
+fn clearance(cx: &Cx, transition: &Transition) -> Result<Logind> {
     cx.expect_idle()?;
     let logind = Logind::connect()?;
-    logind.expect_allowed(action).map(|()| logind)
+    logind.expect_allowed(transition)?;
+    Ok(logind)
 }
 
 impl Output for Requested {
