@@ -1,3 +1,5 @@
+use std::os::unix::fs::MetadataExt;
+
 use serde_json::{Value, json};
 
 use crate::support::{Ran, World, assert_has, eventually};
@@ -149,10 +151,25 @@ fn another_job_waits_for_its_turn() {
     let (world, _) = running();
     let next =
         world.custom("quick", "y", ": >quick").dot("up quick --detach --json").json()["job"].take();
-    assert_eq!(world.dot("jobs wait 2 --timeout 1 --json").json()["job"]["state"], "running");
+    assert_eq!(world.dot("jobs wait 2 --timeout 1s --json").json()["job"]["state"], "running");
     world.write("home/go", "");
     assert_eq!(
         (&world.job(&next["id"])["state"], world.read("home/quick").as_str()),
         (&json!("done"), "")
     );
+}
+
+#[test]
+fn a_flood_of_output_does_not_stay_on_the_disk() {
+    let world = World::new();
+    let flood = "yes $(seq -s . 200) | head -c 100000000";
+    let wait = "echo $$ >pid; until [ -e go ]; do sleep 0.05; done";
+    world.custom("loud", "x", &format!("{flood}; {wait}; echo; echo the end; exit 3"));
+    let job = world.dot("up --detach --json").exits(0).json()["job"]["id"].take();
+    eventually("it has printed", || world.read("home/pid").ends_with('\n'));
+    let spool = format!("/proc/{}/fd/1", world.read("home/pid").trim());
+    eventually("what was read is gone", || {
+        std::fs::metadata(&spool).unwrap().blocks() * 512 < 16 << 20
+    });
+    assert_has(world.write("home/go", "").job(&job), &["exited with 3: the end"]);
 }
