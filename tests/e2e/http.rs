@@ -71,3 +71,31 @@ fn passes_the_official_scenarios_that_apply() {
     assert_eq!(said.matches(", 0 failed").count(), scenarios.len(), "{said}");
     assert_has(said, &["Passed: 2/2"]);
 }
+
+#[test]
+fn there_is_a_limit_to_the_sessions() {
+    let world = World::new();
+    let server = world.serve("");
+    let headers = ["Content-Type: application/json", "Accept: application/json, text/event-stream"];
+    let client = json!({"name": "tester", "version": "1"});
+    let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    let hello = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params});
+    for _ in 0..256 {
+        assert_eq!(server.post("/mcp", &headers, &hello).0, 200);
+    }
+    assert_eq!(server.post("/mcp", &headers, &hello).0, 503);
+    assert_eq!(server.tool("version", &json!({}))["name"], "dot");
+}
+
+#[test]
+fn a_batch_stops_when_its_replies_pass_the_limit() {
+    let world = World::new();
+    let items: String = (0..200).map(|n| format!("{n}{}\n", "x".repeat(150))).collect();
+    let server = world.custom("many", &items, "").serve("");
+    let commands = vec![json!({"command": "updates.status"}); 5000];
+    let mut connection = world.connect(server.port);
+    let reply =
+        connection.exchange(&connection.message("engine.batch", json!({"commands": commands})));
+    assert_has(&reply[..300], &["limit of 64 MiB"]);
+    assert!(reply.len() < 65 << 20);
+}

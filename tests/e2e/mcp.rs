@@ -148,3 +148,16 @@ fn status_and_the_manual_are_resources() {
     let change = client.receive(|message| message["method"] == "notifications/resources/updated");
     assert_eq!(change["params"]["uri"], "dot://status/updates");
 }
+
+#[test]
+fn answers_that_are_not_read_do_not_pile_up() {
+    let world = World::new();
+    let mut client = world.mcp("");
+    let requests: Vec<u64> = (0..300).map(|_| client.send("tools/list", json!({}))).collect();
+    // Reading one is far slower than asking for one, so without a limit nearly all would be held at once.
+    for id in requests {
+        assert!(client.receive(|reply| reply["id"] == id)["result"]["tools"].is_array());
+    }
+    let peak = world.sh(&format!("grep VmHWM /proc/{}/status | tr -cd 0-9", client.server.id()));
+    assert!(peak.parse::<u64>().unwrap() < 120 << 10, "{peak} KiB");
+}

@@ -4,6 +4,8 @@ use serde::Deserialize;
 use super::{Reply, Request};
 
 const MOST_CALLS: usize = 10_000;
+/// The replies are held until the last call has ended.
+const MOST_REPLY_BYTES: usize = 64 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -17,9 +19,18 @@ impl Batch {
     pub(crate) fn run(self, execute: impl Fn(Request) -> Reply) -> Result<Reply> {
         within_limit(self.commands.len())?;
         let (mut results, mut error) = (Vec::new(), None);
+        let mut size = 0;
         for (number, request) in (1..).zip(self.commands) {
+            if size > MOST_REPLY_BYTES {
+                let why = format!("call {number}: the replies have passed the limit of 64 MiB");
+                error =
+                    Some(Error::usage(why).hint("it and the rest were not run; send them again"));
+                break;
+            }
             let reply = execute(request);
-            results.push(reply.line(None));
+            let line = reply.line(None);
+            size += line.len();
+            results.push(line);
             error = error.or(reply
                 .error
                 .map(|error| Error { message: format!("call {number}: {error}"), ..error }));

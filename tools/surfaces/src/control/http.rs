@@ -25,6 +25,8 @@ use super::secret::{Notice, Secret};
 use super::{Reply, Request, Service, lines};
 use crate::mcp::{self, Server};
 
+const MOST_SESSIONS: usize = 256;
+
 type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 
 /// A port that is being served. Dropping it takes its token away.
@@ -38,6 +40,7 @@ struct Routes {
     token: Secret,
     service: Arc<Service>,
     mcp: StreamableHttpService<Server, LocalSessionManager>,
+    sessions: Arc<LocalSessionManager>,
 }
 
 impl Http {
@@ -54,13 +57,14 @@ impl Http {
             .set_nonblocking(true)
             .and_then(|()| tokio::net::TcpListener::from_std(listener))
             .or_fail("listen")?;
+        let sessions = Arc::<LocalSessionManager>::default();
         // Host and Origin are checked for every route, before this one is reached.
-        let sessions = StreamableHttpService::new(
+        let endpoint = StreamableHttpService::new(
             move || Ok(server.for_another_client()),
-            Arc::default(),
+            Arc::clone(&sessions),
             StreamableHttpServerConfig::default(),
         );
-        let routes = Arc::new(Routes { token, service, mcp: sessions });
+        let routes = Arc::new(Routes { token, service, mcp: endpoint, sessions });
         std::thread::spawn(move || runtime.block_on(accept(listener, routes)));
         Ok(Http { base_url, notice, mcp })
     }
@@ -116,7 +120,7 @@ impl Routes {
             );
         }
         match (request.uri().path(), request.uri().path().strip_prefix("/v1/").map(str::to_owned)) {
-            ("/mcp", _) => self.mcp.handle(request).await,
+            ("/mcp", _) => self.speak_mcp(request).await,
             (_, None) => refusal(
                 StatusCode::NOT_FOUND,
                 Error::new(Code::NotFound, "there is nothing here")
@@ -134,6 +138,19 @@ impl Routes {
             ),
             (_, Some(command)) => self.call(command, request.into_body()).await,
         }
+    }
+
+    async fn speak_mcp(&self, request: hyper::Request<Incoming>) -> Response {
+        // A request has one of these if it is in a session, or of a protocol that has none.
+        let opens_session = ["mcp-session-id", "mcp-method"]
+            .iter()
+            .all(|name| !request.headers().contains_key(*name));
+        if opens_session && self.sessions.sessions.read().await.len() >= MOST_SESSIONS {
+            let error = Error::new(Code::Busy, "busy: the limit of 256 sessions is reached")
+                .hint("end one with DELETE; an idle one ends after 5 minutes");
+            return refusal(StatusCode::SERVICE_UNAVAILABLE, error);
+        }
+        self.mcp.handle(request).await
     }
 
     async fn call(&self, command: String, body: Incoming) -> Response {

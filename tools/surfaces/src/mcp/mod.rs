@@ -1,19 +1,23 @@
 //! The MCP server, on standard input and output.
 
 mod bound;
+mod late;
 mod resources;
 mod server;
 mod shared;
 mod tools;
+mod transport;
 
 use dot_tree::{Access, Error, Leaf, OrFail, Result, Tool};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
+use rmcp::transport::async_rw::AsyncRwTransport;
 use serde_json::{Value, json};
 
 use crate::control::client::{Client, Connect};
 use crate::entrance::{Entrance, Left};
 pub(crate) use server::Server;
+use transport::Paced;
 
 /// Serve the commands to an AI agent, as MCP tools on standard input and output
 #[derive(clap::Args)]
@@ -52,7 +56,9 @@ fn enter(tool: &'static Tool, options: Options) -> Result<Left> {
     let link = options.connect.client(tool)?.map(Link::new).transpose()?;
     let (runtime, server) = (runtime()?, Server::new(tool, options, link));
     let ended = runtime.block_on(async {
-        match server.clone().serve(rmcp::transport::io::stdio_pipes()).await {
+        let (input, output) = rmcp::transport::io::stdio_pipes();
+        let transport = Paced::new(AsyncRwTransport::new_server(input, output));
+        match server.clone().serve(transport).await {
             Ok(session) => session.waiting().await.map(drop).or_fail("serve"),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(cause) => Err(cause).or_fail("begin the session"),

@@ -89,6 +89,17 @@ impl Resources {
         uri
     }
 
+    /// Gives a result that is still kept another text.
+    pub(super) fn replace(&self, uri: &str, text: String) {
+        if let Some((_, kept)) = locked(&self.results).1.iter_mut().find(|(kept, _)| kept == uri) {
+            *kept = text;
+        }
+    }
+
+    pub(super) fn is_status(&self, uri: &str) -> bool {
+        self.statuses.iter().any(|(known, _)| known == uri)
+    }
+
     /// The URIs of the status documents, among `uris`, as each changes from now on.
     pub(super) fn changes<'a>(
         &self,

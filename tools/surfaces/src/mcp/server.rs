@@ -1,7 +1,7 @@
 //! The protocol's side of the server. Calls run on threads of their own, so none blocks another.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use dot_tree::{Cancel, Consent, Event, Frontend, Origin, Tool, locked, nearest};
 use rmcp::model::{
@@ -16,7 +16,7 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, spawn_blocking};
 
-use super::resources::Resources;
+use super::late::{self, ANSWER_WITHIN};
 use super::shared::Shared;
 use super::{Link, Options, tools};
 use crate::control::Caller;
@@ -33,11 +33,7 @@ type Subscriptions = Mutex<HashMap<String, AbortHandle>>;
 
 impl Server {
     pub(super) fn new(tool: &'static Tool, options: Options, link: Option<Link>) -> Self {
-        let resources = Resources::new(tool, &options);
-        Server(
-            Arc::new(Shared { tool, options, link, resources, working: RwLock::default() }),
-            Arc::default(),
-        )
+        Server(Arc::new(Shared::new(tool, options, link)), Arc::default())
     }
 
     pub(crate) fn with_every_tool(tool: &'static Tool, consent: Consent) -> Self {
@@ -58,6 +54,8 @@ impl Server {
 
     /// Waits for the calls in hand, so that none is cut off half-way.
     pub(crate) fn wind_down(&self) {
+        // Nobody is left to read their answers.
+        locked(&self.0.late).values().for_each(Cancel::stop);
         drop(self.0.working.write());
     }
 }
@@ -113,11 +111,17 @@ impl ServerHandler for Server {
         params: CallToolRequestParams,
         request: Request,
     ) -> Result<CallToolResponse, ErrorData> {
+        let place = match self.0.admit() {
+            Ok(place) => place,
+            Err(busy) => return Ok(self.0.result(busy.into(), false).into()),
+        };
+        let due = tokio::time::Instant::now() + ANSWER_WITHIN;
         let (shared, origin, cancel) = (Arc::clone(&self.0), origin(&request), Cancel::default());
         let (token, (relay, mut lines)) = (request.meta.get_progress_token(), mpsc::channel(32));
         let (name, call_cancel, relay) =
             (params.name.clone(), cancel.clone(), token.is_some().then_some(Relay(relay)));
         let mut work = spawn_blocking(move || {
+            let _place = place;
             let _working = shared.working.read().unwrap_or_else(PoisonError::into_inner);
             let frontend = relay.as_ref().map_or(&() as &dyn Frontend, |relay| relay);
             let caller = Caller {
@@ -133,6 +137,9 @@ impl ServerHandler for Server {
         let result = loop {
             tokio::select! {
                 biased;
+                () = tokio::time::sleep_until(due) => {
+                    return Ok(late::leave_running(&self.0, work, cancel).into());
+                }
                 Some(line) = lines.recv(), if token.is_some() => {
                     sent += 1.0;
                     if let Some(token) = token.clone() {
@@ -169,8 +176,14 @@ impl ServerHandler for Server {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let (shared, origin, unknown) =
             (Arc::clone(&self.0), origin(&request), format!("there is no resource {}", params.uri));
-        let contents = spawn_blocking(move || shared.resources.read(&params.uri, origin))
+        let place = self.0.admit().map_err(internal)?;
+        let work = spawn_blocking(move || {
+            let _place = place;
+            shared.resources.read(&params.uri, origin)
+        });
+        let contents = tokio::time::timeout(ANSWER_WITHIN, work)
             .await
+            .map_err(|_| internal(format!("{}: read it again", late::still_working())))?
             .map_err(internal)?;
         let contents = contents
             .ok_or_else(|| ErrorData::resource_not_found(unknown, None))?
@@ -203,6 +216,10 @@ impl ServerHandler for Server {
         SubscribeRequestParams { uri, .. }: SubscribeRequestParams,
         request: Request,
     ) -> Result<(), ErrorData> {
+        // Nothing else changes, so nothing need be kept for it.
+        if !self.0.resources.is_status(&uri) {
+            return Ok(());
+        }
         let (mut changes, wanted) =
             (self.0.resources.changes([&uri], &origin(&request)), uri.clone());
         let relay = tokio::spawn(async move {

@@ -1,14 +1,18 @@
 //! What all of a server's sessions share: its tools, and what calling one answers.
 
-use std::sync::RwLock;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, RwLock};
 
-use dot_tree::{Leaf, Tool};
+use dot_tree::{Cancel, Code, Error, Leaf, Result, Tool};
 use rmcp::model::{CallToolResult, ContentBlock};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::resources::Resources;
 use super::{Link, Options, bound, tools};
 use crate::catalog::Object;
 use crate::control::{Caller, Reply};
+
+const MOST_CALLS: usize = 1000;
 
 pub(super) struct Shared {
     pub(super) tool: &'static Tool,
@@ -17,9 +21,32 @@ pub(super) struct Shared {
     pub(super) resources: Resources,
     /// Each call holds this for reading while it runs.
     pub(super) working: RwLock<()>,
+    /// The calls that go on after their request was answered, by the URI of their result.
+    pub(super) late: Mutex<HashMap<String, Cancel>>,
+    room: Arc<Semaphore>,
 }
 
 impl Shared {
+    pub(super) fn new(tool: &'static Tool, options: Options, link: Option<Link>) -> Self {
+        Shared {
+            tool,
+            resources: Resources::new(tool, &options),
+            options,
+            link,
+            working: RwLock::default(),
+            late: Mutex::default(),
+            room: Arc::new(Semaphore::new(MOST_CALLS)),
+        }
+    }
+
+    /// A place for one more call, to be held until it has ended.
+    pub(super) fn admit(&self) -> Result<OwnedSemaphorePermit> {
+        Arc::clone(&self.room).try_acquire_owned().map_err(|_| {
+            Error::new(Code::Busy, "busy: the limit of 1,000 calls at once is reached")
+                .hint("wait for some to be answered")
+        })
+    }
+
     /// The commands that drive the panel, if that is what the calls go through.
     fn panel_commands(&self) -> impl Iterator<Item = &'static Leaf> {
         let panel = self.link.iter().filter(|link| link.is_panel);
