@@ -67,6 +67,7 @@ mod status;
 mod stow;
 mod system_managers;
 mod term;
+mod term_shells;
 mod toasts;
 mod topgrade;
 mod undo;

@@ -7,40 +7,50 @@ use serde_json::{Value, json};
 use crate::support::{Ran, World, assert_has, eventually};
 
 /// A world with a tab called `work`, whose server ends with it.
-struct Tabs(World);
+pub(crate) struct Tabs(World);
 
 impl Tabs {
-    fn of(shell: &str) -> Self {
-        let world = World::new();
-        world
-            .allow("tmux")
-            .set("SHELL", which::which(shell).unwrap())
-            .write("home/.zshrc", "")
-            .write("home/.bashrc", "PS1='$ '");
-        let tabs = Tabs(world);
+    pub(crate) fn of(shell: &str) -> Self {
+        Tabs::starting_with(shell, "")
+    }
+
+    /// `startup` is the shell's own start-up file.
+    pub(crate) fn starting_with(shell: &str, startup: &str) -> Self {
+        let tabs = Tabs::before_the_first(shell, startup);
         tabs.dot("term create-tab work").exits(0);
         tabs
     }
 
+    pub(crate) fn before_the_first(shell: &str, startup: &str) -> Self {
+        let world = World::new();
+        world.allow("tmux").set("SHELL", which::which(shell).unwrap()).write("home/.zshrc", "");
+        match shell {
+            "bash" => world.write("home/.bashrc", format!("PS1='$ '\n{startup}")),
+            "zsh" => world.allow("zsh").write("home/.zshrc", startup),
+            _ => world.allow("fish").write("home/.config/fish/config.fish", startup),
+        };
+        Tabs(world)
+    }
+
     /// The result of a call, also of one that failed with a result.
     #[track_caller]
-    fn call(&self, command: &str, params: Value) -> Value {
+    pub(crate) fn call(&self, command: &str, params: Value) -> Value {
         let reply = self.feed(&format!("exec term.{command} - --yes"), params.to_string()).json();
         reply.get("result").unwrap_or(&reply).clone()
     }
 
     #[track_caller]
-    fn run(&self, text: &str) -> (Value, Value) {
+    pub(crate) fn run(&self, text: &str) -> (Value, Value) {
         let ran = self.call("run", json!({"tab": "work", "text": text, "timeout": 15}));
         (ran["output"].clone(), ran.get("exitCode").unwrap_or(&ran).clone())
     }
 
-    fn screen(&self) -> String {
+    pub(crate) fn screen(&self) -> String {
         self.dot("term read work").exits(0).stdout
     }
 
-    fn tmux(&self, arguments: &str) -> String {
-        self.sh(&format!("tmux -S .local/state/dot/term/socket {arguments}"))
+    pub(crate) fn tmux(&self, arguments: &str) -> String {
+        self.sh(&format!("cd .local/state/dot/term; tmux -S socket {arguments}"))
     }
 }
 
@@ -54,7 +64,7 @@ impl Deref for Tabs {
 
 impl Drop for Tabs {
     fn drop(&mut self) {
-        self.sh("tmux -S .local/state/dot/term/socket kill-server || true; tmux -L own kill-server || true");
+        self.sh("tmux -L own kill-server || true; cd .local/state/dot/term && tmux -S socket kill-server || true");
     }
 }
 
@@ -363,4 +373,127 @@ fn the_persons_own_panes_and_the_callers_are_not_typed_into() {
     tabs.config("[term]\nserver = 'own'\nwrite_anywhere = true")
         .dot("term send mine x --yes")
         .exits(0);
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn the_tab_that_was_asked_about_is_the_one_acted_on() {
+    let tabs = Tabs::of("bash");
+    tabs.dot("term create-tab other").exits(0);
+    let terminal = tabs.terminal(120);
+    let answer_after_focus_moves = |command: &str, question: &str| {
+        tabs.dot("term focus work").exits(0);
+        terminal.run(&format!("dot term {command}")).shows(question);
+        tabs.dot("term focus other").exits(0);
+        terminal.enter("y");
+    };
+    answer_after_focus_moves("run active 'echo $DOT_TAB >where'", "in work?");
+    let work = tabs.dot("term tabs --json").json()["tabs"][0]["id"].take();
+    eventually("it has run", || tabs.read("home/where").ends_with('\n'));
+    assert_eq!(tabs.read("home/where").trim(), work);
+    terminal.ends_with(0);
+
+    answer_after_focus_moves("close-tab active", "Close work");
+    terminal.shows("Closed work.");
+    assert_eq!(tabs.tmux("list-panes -a -F '#{@dot-title}'"), "other");
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn typed_text_is_on_no_command_line_and_stays_in_no_file() {
+    let tabs = Tabs::of("bash");
+    let tmux = which::which("tmux").unwrap();
+    tabs.stub("tmux", &format!("echo \"$*\" >>~/argv; exec {} \"$@\"", tmux.display()));
+    tabs.run("true hunter2");
+    tabs.call("run", json!({"tab": "work", "text": "echo go; cat", "match": "go"}));
+    tabs.call("run", json!({"tab": "work", "text": "hunter2"}));
+    tabs.call("send", json!({"tab": "work", "text": "hunter2"}));
+    tabs.call("key", json!({"tab": "work", "keys": ["§", "Enter"]}));
+    eventually("it has all arrived", || tabs.screen().contains("hunter2\nhunter2§\nhunter2§"));
+    assert_has(tabs.read("home/argv"), &["list-panes"]);
+    assert_eq!(tabs.sh("grep -rls -e hunter2 -e § . || true"), "");
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn a_home_too_long_for_a_socket_address_has_tabs() {
+    let tabs = Tabs::before_the_first("bash", "");
+    let home = format!("home/{}", "h".repeat(120));
+    tabs.write(&format!("{home}/.bashrc"), "").set("HOME", tabs.path(&home));
+    assert_eq!(tabs.dot("term status --json").json()["running"], false);
+    tabs.dot("term create-tab work").exits(0);
+    let ran = tabs.run("echo here");
+    tabs.dot("term close-tab work --yes").exits(0);
+    assert_eq!(ran, (json!("here"), json!(0)));
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn old_preset_tabs_close_unless_they_are_in_use() {
+    let tabs = Tabs::of("bash");
+    tabs.config("[term.presets]\nquick = 'true'\nserver = 'sleep 100'\njob = 'sleep 100 &'\nused = 'true'\ntyped = 'true'");
+    tabs.dot("term preset-run server --timeout 0").exits(1);
+    for name in ["job", "used", "typed"] {
+        tabs.dot(&format!("term preset-run {name}")).exits(0);
+    }
+    tabs.dot("term run used 'cd /' --yes").exits(0);
+    tabs.dot("term send typed 'half a line' --yes").exits(0);
+    for _ in 0..12 {
+        tabs.dot("term preset-run quick").exits(0);
+    }
+    let titles = tabs.tmux("list-panes -a -F '#{@dot-title}'");
+    assert_has(&titles, &["work", "server", "job", "used", "typed"]);
+    assert!((7..=8).contains(&titles.matches("quick").count()), "{titles}");
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn there_is_a_limit_to_the_tabs() {
+    let tabs = Tabs::of("bash");
+    // With this, every pane counts as dot's.
+    tabs.tmux("set-option -g @dot-shell cat");
+    tabs.tmux(&"new-window -d cat - \\; ".repeat(126));
+    assert_has(tabs.dot("term open-layout a b --json").exits(1).json(), &["busy", "128"]);
+    tabs.dot("term create-tab last").exits(0);
+    assert_has(tabs.dot("term create-tab more --json").exits(1).json(), &["busy", "128"]);
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn a_timeout_is_a_number_or_has_a_unit() {
+    let tabs = Tabs::of("bash");
+    for timeout in ["20", "20.5", "20s", "2m"] {
+        tabs.dot(&format!("term wait-for-quiet work --quiet 10ms --timeout {timeout}")).exits(0);
+    }
+    for timeout in [json!(20), json!(20.5), json!("20s")] {
+        let ran = tabs.call("run", json!({"tab": "work", "text": "true", "timeout": timeout}));
+        assert_eq!(ran["state"], "exited");
+    }
+    for timeout in ["soon", "inf", "-1", "2d"] {
+        tabs.dot(&format!("term run work 'touch ran' --yes --timeout={timeout}")).exits(2);
+    }
+    assert!(!tabs.has("home/ran"));
+}
+
+/// Each of these would go on for longer than a client waits.
+#[test_with::executable(tmux)]
+#[test]
+fn over_mcp_a_call_that_does_not_end_is_answered_with_how_to_go_on() {
+    let tabs = Tabs::of("bash");
+    tabs.config("[updates.custom.hung]\ncheck = 'until [ -e go ]; do sleep 0.2; done; echo late'\napply = ''");
+    let mut client = tabs.mcp("");
+    let command = json!({"tab": "work", "text": "echo so far; sleep 1000", "timeout": 900});
+    let run = client.send("tools/call", json!({"name": "term_run", "arguments": command}));
+    let read = client.send("resources/read", json!({"uri": "dot://status/updates"}));
+
+    let status = client.call("updates_status", json!({}));
+    assert_has(status, &["timeout", "dot://results/1", "called again"]);
+    assert_has(client.receive(|reply| reply["id"] == read), &["read it again"]);
+    assert_has(client.receive(|reply| reply["id"] == run), &["so far", "wait-for-text"]);
+
+    tabs.write("home/go", "");
+    eventually("the answer has come", || {
+        let result = client.request("resources/read", json!({"uri": "dot://results/1"}));
+        result.to_string().contains("hung:late")
+    });
 }

@@ -11,7 +11,7 @@ use crate::{Cx, tmux};
 const LONGEST_LINE: usize = 4000;
 /// Hands over the line so far, and adds nothing to it.
 const FLUSH: u8 = 0x04;
-/// A tmux command holds little more than this.
+/// Every listing of the tabs carries this much for each.
 const MOST_REMEMBERED: usize = 2000;
 
 /// The last input. It is kept in the tmux server's memory, beside the screen that shows it anyway.
@@ -25,6 +25,11 @@ pub(crate) struct Typed {
 impl Typed {
     pub(crate) fn of(tab: &Tab) -> Self {
         serde_json::from_str(&tab.pane.typed).unwrap_or_default()
+    }
+
+    /// The end of it that no Enter has followed.
+    pub(crate) fn unentered(&self) -> &str {
+        self.text.rsplit(['\n', '\0']).next().unwrap_or_default()
     }
 
     /// What stands once `text` is typed: it goes on from a line that has not been entered yet.
@@ -85,67 +90,57 @@ pub(crate) enum Manner {
     Typed,
     /// As a paste, if the program has asked to be told of those.
     Pasted,
-    /// As a paste and then Enter, at a prompt that is known to take them.
-    Entered,
 }
 
-/// Text goes through a buffer: as an argument it would be cut, split at `;` or taken for an option.
 pub(crate) fn type_text(cx: &Cx, tab: &Tab, text: &str, manner: Manner) -> Result<()> {
-    let (bytes, remembered) = match manner {
-        Manner::Entered => (
-            format!("\x1b[200~{}\x1b[201~\r", text.replace("\x1b[201~", "")).into_bytes(),
-            format!("{text}\n"),
-        ),
-        _ if tab.reads_lines() => (in_short_lines(text), text.to_owned()),
-        _ => (text.into(), text.to_owned()),
-    };
-    if bytes.is_empty() {
+    if text.is_empty() {
         return Ok(());
     }
+    let bytes = if tab.reads_lines() { in_short_lines(text) } else { text.into() };
+    let flags = match manner {
+        Manner::Typed => "-dr",
+        Manner::Pasted => "-drp",
+    };
+    // Only a buffer takes any bytes, of any length.
     let buffer = format!("dot-{}-{:?}", std::process::id(), std::thread::current().id());
-    let paste = [
-        "paste-buffer",
-        if matches!(manner, Manner::Pasted) { "-drp" } else { "-dr" },
-        "-b",
-        &buffer,
-        "-t",
-        &tab.pane.id,
-    ];
-    input(cx, tab, &remembered, &[&["load-buffer", "-b", &buffer, "-"], &paste], bytes)
+    tmux::script(cx, &[&["load-buffer", "-b", &buffer, "-"]]).input(bytes).read()?;
+    let pasted = input(cx, tab, text, &["paste-buffer", flags, "-b", &buffer, "-t", &tab.pane.id]);
+    if pasted.is_err() {
+        let _ = tmux::run(&cx.despite_cancel(), &[&["delete-buffer", "-b", &buffer]]);
+    }
+    pasted
 }
 
+/// Presses `keys`, which [`key_name`] has named.
 pub(crate) fn press(cx: &Cx, tab: &Tab, keys: &[String]) -> Result<()> {
-    let keys: Vec<String> = keys.iter().map(|key| key_name(key)).collect::<Result<_>>()?;
-    let send: Vec<&str> = ["send-keys", "-t", &tab.pane.id, "--"]
-        .into_iter()
-        .chain(keys.iter().map(String::as_str))
-        .collect();
-    let as_text: String = keys
-        .iter()
-        .map(|key| {
-            if key.chars().count() == 1 {
-                key.as_str()
-            } else if key == "Space" {
-                " "
-            } else {
-                "\n"
-            }
-        })
-        .collect();
-    input(cx, tab, &as_text, &[&send], Vec::new())
+    let mut send = vec!["send-keys", "-t", &tab.pane.id, "--"];
+    let mut as_text = String::new();
+    for key in keys {
+        send.push(key);
+        as_text += match key.as_str() {
+            "Space" => " ",
+            letter if letter.chars().count() == 1 => letter,
+            _ => "\n",
+        };
+    }
+    input(cx, tab, &as_text, &send)
 }
 
-fn input(cx: &Cx, tab: &Tab, text: &str, commands: &[&[&str]], bytes: Vec<u8>) -> Result<()> {
-    let (pane, typed) = (
-        tab.pane.id.as_str(),
-        serde_json::to_string(&Typed::after(tab, text))
-            .unwrap_or_default()
-            .replace(['␟', '␞'], "?"),
-    );
+/// Sends the `sequence` of a key that makes the shell enter `command`.
+pub(crate) fn press_for(cx: &Cx, tab: &Tab, sequence: &str, command: &str) -> Result<()> {
+    let send = ["send-keys", "-t", &tab.pane.id, "-l", "--", sequence];
+    input(cx, tab, &format!("{command}\n"), &send)
+}
+
+/// Runs the tmux `command` that gives the tab input, which is to show as `echo`.
+fn input(cx: &Cx, tab: &Tab, echo: &str, command: &[&str]) -> Result<()> {
+    let pane = tab.pane.id.as_str();
+    let typed = serde_json::to_string(&Typed::after(tab, echo)).unwrap_or_default();
+    let typed = typed.replace(['␟', '␞'], "?");
     // A pane that is scrolled back takes keys as commands.
-    let before: [&[&str]; 2] =
-        [&["copy-mode", "-q", "-t", pane], &["set-option", "-p", "-t", pane, "@dot-typed", &typed]];
-    tmux::script(cx, &[&before, commands].concat()).input(bytes).read().map(drop)
+    let scroll_down = ["copy-mode", "-q", "-t", pane];
+    let remember = ["set-option", "-p", "-t", pane, "@dot-typed", &typed];
+    tmux::run_privately(cx, &[&scroll_down, &remember, command])
 }
 
 fn in_short_lines(text: &str) -> Vec<u8> {

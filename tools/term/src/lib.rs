@@ -3,8 +3,11 @@
 mod commands;
 mod events;
 mod keyboard;
+mod line;
+mod prompt;
 mod screen;
 mod shell;
+mod startup;
 mod tab;
 mod tmux;
 mod transcript;

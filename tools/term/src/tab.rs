@@ -11,14 +11,17 @@ use rustix::termios::{LocalModes, tcgetattr};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::shell::Launch;
 use crate::tmux::{self, SESSION, unformatted};
 use crate::{Cx, shell};
 
 const LONGEST_TITLE: usize = 200;
+/// Making a tab needs no consent, and each holds a shell.
+const MOST_TABS: usize = 128;
 /// Printable, since tmux may escape control characters.
 const BETWEEN_FIELDS: &str = "␟dot␟";
 const BETWEEN_TABS: &str = "␞dot␞\n";
-const FIELDS: [&str; 18] = [
+const FIELDS: [&str; 21] = [
     "pane_id",
     "@dot-id",
     "@dot-title",
@@ -37,6 +40,9 @@ const FIELDS: [&str; 18] = [
     "pane_height",
     "alternate_on",
     "@dot-typed",
+    "cursor_x",
+    "pane_pid",
+    "@dot-preset",
 ];
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -74,7 +80,11 @@ pub(crate) struct Pane {
     pub(crate) height: usize,
     pub(crate) full_screen: bool,
     pub(crate) typed: String,
-    tty: PathBuf,
+    pub(crate) cursor_column: usize,
+    pub(crate) pid: Option<u32>,
+    /// It was made for a preset, and has not been renamed or moved since.
+    pub(crate) is_for_preset: bool,
+    pub(crate) tty: PathBuf,
     focused_at: Option<u64>,
 }
 
@@ -120,6 +130,9 @@ impl Tab {
             height,
             alternate,
             typed,
+            column,
+            pid,
+            preset,
         ] = fields;
         let history: usize = history.parse().ok()?;
         Some(Tab {
@@ -141,6 +154,9 @@ impl Tab {
                 height: height.parse().ok()?,
                 full_screen: alternate == "1",
                 typed: typed.into(),
+                cursor_column: column.parse().ok()?,
+                pid: pid.parse().ok(),
+                is_for_preset: !preset.is_empty(),
                 tty: tty.into(),
                 focused_at: focused.parse().ok(),
             },
@@ -201,11 +217,45 @@ impl Tab {
             )
             .hint("use another"));
         }
-        if tab.dead {
-            return Err(Error::failed(format!("the shell of `{}` has ended", tab.title))
+        tab.expect_alive()
+    }
+
+    fn expect_alive(self) -> Result<Tab> {
+        if self.dead {
+            return Err(Error::failed(format!("the shell of `{}` has ended", self.title))
                 .hint("close the tab, and make a new one"));
         }
-        Ok(tab)
+        Ok(self)
+    }
+
+    /// This very tab as it is now, whatever has got its title or the focus.
+    pub(crate) fn still_open(&self, cx: &Cx) -> Result<Tab> {
+        let closed = || Error::new(Code::NotFound, format!("`{}` has been closed", self.title));
+        self.again(cx)?.ok_or_else(closed)
+    }
+
+    /// As [`Tab::still_open`], for typing into.
+    pub(crate) fn still_live(&self, cx: &Cx) -> Result<Tab> {
+        self.still_open(cx)?.expect_alive()
+    }
+
+    pub(crate) fn close(&self, cx: &Cx) -> Result<()> {
+        tmux::run(cx, &[&["kill-pane", "-t", &self.pane.id]])?;
+        let state = shell::state_file(cx, &self.id);
+        for file in [shell::turn_file(cx, &self.id), state.with_extension("command"), state] {
+            let _ = std::fs::remove_file(file);
+        }
+        Ok(())
+    }
+
+    /// Fails unless `count` more tabs can be made.
+    pub(crate) fn expect_room(cx: &Cx, count: usize) -> Result<()> {
+        let ours = Tab::all(cx)?.iter().filter(|tab| !tab.shell.is_empty()).count();
+        if ours + count > MOST_TABS {
+            let why = format!("there are {ours} tabs, and the limit is {MOST_TABS}");
+            return Err(Error::new(Code::Busy, why).hint("use one of them, or close some"));
+        }
+        Ok(())
     }
 
     /// The tab as it is now, or `None` if it has been closed.
@@ -218,8 +268,9 @@ impl Tab {
         Dirs::create(&cx.dirs().state("term"))?;
         // Two callers must not both find the session missing, or take the same moment for an id.
         let _alone = Lock::wait_for(&cx.dirs().state("locks/term"), cx.cancel())?;
+        Tab::expect_room(cx, 1)?;
         let id = format!("tab-{:x}", Timestamp::now().as_millisecond());
-        let (shell, launch) = shell::launch(cx, &id)?;
+        let Launch { shell, words: launch } = shell::launch(cx, &id)?;
         let sessions =
             tmux::ask(cx, &[&["list-sessions", "-F", "#{session_name}"]])?.unwrap_or_default();
         let target = format!("={SESSION}:");

@@ -1,11 +1,13 @@
 //! Talking to the tmux server, with every argument kept as text.
 
-use dot_tree::{Program, Result};
+use dot_tree::{Dirs, Program, Result};
 
 use crate::Cx;
 
 /// The session that new tabs go in.
 pub(crate) const SESSION: &str = "dot";
+/// What a socket's address holds on every system.
+const LONGEST_SOCKET_PATH: usize = 103;
 
 pub(crate) fn program<'a>(cx: &Cx<'a>) -> Program<'a> {
     let tmux = cx.program("tmux").arg("-u").env("TMUX", "");
@@ -13,8 +15,19 @@ pub(crate) fn program<'a>(cx: &Cx<'a>) -> Program<'a> {
         Some(path) if path.contains('/') => tmux.arg("-S").arg(shellexpand::tilde(path).as_ref()),
         Some(name) => tmux.args(["-L", name]),
         // The person's config could restore sessions, or change what the commands here mean.
-        None => tmux.args(["-f", "/dev/null", "-S"]).arg(cx.dirs().state("term/socket")),
+        None => with_private_socket(cx, tmux.args(["-f", "/dev/null"])),
     }
+}
+
+fn with_private_socket<'a>(cx: &Cx<'a>, tmux: Program<'a>) -> Program<'a> {
+    let folder = cx.dirs().state("term");
+    let socket = folder.join("socket");
+    if socket.as_os_str().len() <= LONGEST_SOCKET_PATH {
+        return tmux.arg("-S").arg(socket);
+    }
+    // Only the path as it is given has to fit. If the folder cannot be made, starting tmux says so.
+    let _ = Dirs::create(&folder);
+    tmux.args(["-S", "socket"]).inside(folder)
 }
 
 /// tmux with `commands`, to be run in order.
@@ -27,6 +40,29 @@ pub(crate) fn script<'a>(cx: &Cx<'a>, commands: &[&[&str]]) -> Program<'a> {
 
 pub(crate) fn run(cx: &Cx, commands: &[&[&str]]) -> Result<String> {
     Ok(script(cx, commands).read()?.stdout)
+}
+
+/// As [`run`], but no word is on a command line, where other users could read it.
+pub(crate) fn run_privately(cx: &Cx, commands: &[&[&str]]) -> Result<()> {
+    let commands: Vec<String> = commands
+        .iter()
+        .map(|words| words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))
+        .collect();
+    let script = commands.join(" ; ") + "\n";
+    program(cx).args(["source-file", "-"]).input(script).read().map(drop)
+}
+
+/// `word` for a file of tmux commands, where `$`, `~` and `#` have meanings.
+fn quoted(word: &str) -> String {
+    let mut text = String::from('"');
+    for byte in word.bytes() {
+        if byte.is_ascii_alphanumeric() || byte == b'-' {
+            text.push(byte.into());
+        } else {
+            text += &format!("\\{byte:03o}");
+        }
+    }
+    text + "\""
 }
 
 /// As [`run`], but `None` if no server is running.

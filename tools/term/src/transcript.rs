@@ -6,15 +6,25 @@ const MARK: &[u8] = b"7717";
 /// Enough for any answer. Older text is dropped.
 const KEPT: usize = 2 << 20;
 
+#[derive(Default)]
 pub(crate) struct Transcript {
     parser: Parser,
     paper: Paper,
 }
 
+/// What the shell has done with the command that it was offered.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Reception {
+    #[default]
+    Pending,
+    Taken,
+    /// Its line was not empty, or goes on from an earlier one.
+    Occupied,
+}
+
 #[derive(Default)]
 struct Paper {
-    /// The number of the prompt that the command was typed at.
-    prompt: u64,
+    reception: Reception,
     text: String,
     /// Where the last line starts.
     line: usize,
@@ -28,8 +38,14 @@ struct Paper {
 }
 
 impl Transcript {
-    pub(crate) fn after_prompt(prompt: u64) -> Self {
-        Transcript { parser: Parser::new(), paper: Paper { prompt, ..Paper::default() } }
+    pub(crate) fn reception(&self) -> Reception {
+        self.paper.reception
+    }
+
+    /// Ends the output before its last line, which is the prompt of a new shell.
+    pub(crate) fn stop_at_prompt(&mut self) {
+        self.paper.text.truncate(self.paper.line);
+        self.paper.printed = true;
     }
 
     pub(crate) fn read(&mut self, bytes: &[u8]) {
@@ -90,22 +106,35 @@ impl Perform for Paper {
 
     /// A line that does not parse never begins, so its complaint is found by the end of paste mode.
     fn csi_dispatch(&mut self, params: &Params, _: &[u8], _: bool, action: char) {
-        if action == 'l' && params.iter().eq([&[2004][..]]) && !self.entered {
+        let erases_line = action == 'K' && self.returned;
+        if erases_line && !self.printed {
+            self.text.truncate(self.line);
+        }
+        let ends_paste_mode = action == 'l' && params.iter().eq([&[2004][..]]);
+        if ends_paste_mode && self.reception == Reception::Taken && !self.entered {
             self.restart();
         }
     }
 
     fn osc_dispatch(&mut self, params: &[&[u8]], _: bool) {
-        let number = |digits: &[u8]| str::from_utf8(digits).ok()?.parse::<u64>().ok();
         match params {
-            // bash begins once for each line of a paste.
-            [MARK, b"begin"] if !std::mem::replace(&mut self.began, true) => self.restart(),
+            [MARK, b"taken"] => {
+                *self = Paper { reception: Reception::Taken, ..Paper::default() };
+            }
+            [MARK, b"occupied"] if self.reception == Reception::Pending => {
+                self.reception = Reception::Occupied;
+            }
+            // These belong to a command that someone else has entered.
+            _ if self.reception != Reception::Taken => {}
+            // bash begins once for each line.
+            [MARK, b"begin"] if !self.began => {
+                self.began = true;
+                self.restart();
+            }
             [MARK, b"printed"] if self.began => self.printed = true,
-            [MARK, b"end", prompt, code]
-                if number(prompt) > Some(self.prompt) && self.exit_code.is_none() =>
-            {
-                (self.printed, self.exit_code) =
-                    (true, number(code).and_then(|code| code.try_into().ok()));
+            [MARK, b"end", code] if self.exit_code.is_none() => {
+                self.printed = true;
+                self.exit_code = str::from_utf8(code).ok().and_then(|code| code.parse().ok());
             }
             _ => {}
         }
@@ -119,14 +148,14 @@ mod tests {
 
     use super::*;
 
-    const SESSION: &str = "\x1b]7717;end;4;9\x07$ make\r\n\x1b[?2004l\r\x1b]7717;begin\x07 1%\r99%\r\n\x1b[31mnaïve\x1b[0m\tx\x08y\r\n\x1b]7717;end;5;2\x07$ ";
+    const SESSION: &str = "\x1b]7717;end;9\x07$ \x1b]7717;taken\x07make\r\n\x1b[?2004l\r\x1b]7717;begin\x07 1%\r99%\r\n\x1b[31mnaïve\x1b[0m\tx\x08y\r\n\x1b]7717;end;2\x07$ ";
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
         fn however_the_bytes_arrive_only_the_output_is_kept(size in 1usize..40) {
-            let mut transcript = Transcript::after_prompt(4);
+            let mut transcript = Transcript::default();
             SESSION.as_bytes().chunks(size).for_each(|bytes| transcript.read(bytes));
             prop_assert_eq!((transcript.text(), transcript.exit_code()), ("99%\nnaïve\ty", Some(2)));
         }

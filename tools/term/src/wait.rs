@@ -9,15 +9,18 @@ use serde::Serialize;
 
 use crate::events::{Event, Events};
 use crate::keyboard::Typed;
+use crate::startup::BareShell;
 use crate::tab::Tab;
 use crate::transcript::Transcript;
-use crate::{Cx, screen, shell};
+use crate::{Cx, screen};
 
 /// How much of a flood is looked at in one go, and how much of it again the next time.
 const ROWS_AT_ONCE: usize = 5000;
 const ROWS_OVERLAP: usize = 200;
 /// A burst of output is searched once.
 const BURST: Duration = Duration::from_millis(5);
+/// After this much silence, a command is suspected of having replaced its shell.
+const LULL: Duration = Duration::from_millis(250);
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -45,33 +48,46 @@ pub(crate) enum Ending {
     Dead,
 }
 
-/// For the end of the command that has just been entered at the prompt `number`.
+/// For the end of the command whose `transcript` has begun.
 pub(crate) fn for_exit(
     cx: &Cx,
     tab: &Tab,
     events: &mut Events<'_>,
-    number: u64,
+    mut transcript: Transcript,
     pattern: Option<&Regex>,
     deadline: Instant,
 ) -> Result<Waited> {
     const SEARCHED_AGAIN: usize = 4096;
-    let mut transcript = Transcript::after_prompt(number);
-    let (state, exit_code) = loop {
-        let bytes = match events.next(deadline)? {
-            Event::Output(bytes) => bytes,
-            Event::Time => break (Ending::Timeout, None),
-            Event::Dead(code) => break (Ending::Dead, code),
-        };
-        transcript.read(&bytes);
-        if let Some(code) = transcript.exit_code() {
-            shell::await_prompt(cx, tab, number + 1)?;
-            break (Ending::Exited, Some(code));
+    let mut unsearched = transcript.text().len();
+    let mut exit_code = None;
+    let state = loop {
+        if transcript.exit_code().is_some() {
+            exit_code = transcript.exit_code();
+            break Ending::Exited;
         }
         let text = transcript.text();
         let fresh =
-            text.floor_char_boundary(text.len().saturating_sub(bytes.len() + SEARCHED_AGAIN));
+            text.floor_char_boundary(text.len().saturating_sub(unsearched + SEARCHED_AGAIN));
         if pattern.is_some_and(|pattern| pattern.is_match_at(text, fresh)) {
-            break (Ending::Matched, None);
+            break Ending::Matched;
+        }
+        match events.next(deadline.min(Instant::now() + LULL))? {
+            Event::Output(bytes) => {
+                transcript.read(&bytes);
+                unsearched = bytes.len();
+            }
+            Event::Time if Instant::now() >= deadline => break Ending::Timeout,
+            Event::Time => {
+                // The first prompt with hooks again is the end of an `exec bash`.
+                if let Some(bare) = BareShell::find(cx, tab).filter(|bare| bare.is_replacement) {
+                    transcript.stop_at_prompt();
+                    bare.add_hooks(cx, tab)?;
+                }
+            }
+            Event::Dead(code) => {
+                exit_code = code;
+                break Ending::Dead;
+            }
         }
     };
     let (output, cut) = screen::tail(cx, transcript.text());
@@ -199,7 +215,7 @@ impl Output for Waited {
         match self.state {
             Ending::Timeout => Some(
                 Error::new(Code::Timeout, "the time ran out")
-                    .hint("whatever is running goes on: wait again, or press C-c"),
+                    .hint("whatever is running goes on: follow it with `wait-for-text`, `wait-for-quiet` or `read`, or stop it with `key C-c`"),
             ),
             Ending::Dead if !self.may_die => Some(Error::failed("the tab's shell has ended")),
             _ => None,

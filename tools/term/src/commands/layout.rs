@@ -1,8 +1,11 @@
-use dot_tree::{Access, Command, Error, Result};
+use std::fmt;
+use std::path::PathBuf;
+
+use dot_tree::{Access, Action, Command, Error, Result};
 
 use super::tabs::{Place, Tabs};
 use crate::tab::{Tab, check_title};
-use crate::{Config, Cx, shell, tmux};
+use crate::{Config, Cx, startup, tmux};
 
 const MOST_TABS: usize = 16;
 
@@ -38,29 +41,84 @@ struct Arrange {
 }
 
 pub(super) fn commands() -> Vec<Command<Config>> {
-    let opening = |_: &Cx, Open { names, place, .. }: &Open| {
-        expect_several(names.len())?;
-        names.iter().try_for_each(|name| check_title(name))?;
-        place.folder().map(|_| format!("Make the tabs {}", names.join(", ")))
-    };
-    let arranging = |cx: &Cx, args: &Arrange| {
-        Ok(format!(
-            "Arrange {}",
-            find(cx, &args.tabs)?
-                .iter()
-                .map(|tab| tab.title.as_str())
-                .collect::<Vec<_>>()
-                .join(", ")
-        ))
-    };
     vec![
-        Command::action("open-layout", Access::Write, opening, open)
+        Command::act::<Open>("open-layout", Access::Write)
             .example("server tests logs --layout grid"),
-        Command::action("arrange", Access::Write, arranging, |cx, Arrange { tabs, layout }| {
-            arrange(cx, &find(cx, &tabs)?, layout)
-        })
-        .example("server tests"),
+        Command::act::<Arrange>("arrange", Access::Write).example("server tests"),
     ]
+}
+
+struct NewTabs {
+    titles: Vec<String>,
+    folder: PathBuf,
+    layout: Layout,
+}
+
+impl fmt::Display for NewTabs {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Make the tabs {}", self.titles.join(", "))
+    }
+}
+
+impl Action<Config> for Open {
+    type Target = NewTabs;
+    type Output = Tabs;
+
+    fn prepare(&self, cx: &Cx) -> Result<NewTabs> {
+        expect_several(self.names.len())?;
+        for name in &self.names {
+            check_title(name)?;
+        }
+        let folder = self.place.folder()?;
+        Tab::expect_room(cx, self.names.len())?;
+        Ok(NewTabs { titles: self.names.clone(), folder, layout: self.layout })
+    }
+
+    fn run(cx: &Cx, NewTabs { titles, folder, layout }: NewTabs) -> Result<Tabs> {
+        let tabs: Vec<Tab> =
+            titles.iter().map(|title| Tab::open(cx, title, &folder)).collect::<Result<_>>()?;
+        for tab in &tabs {
+            startup::await_start(cx, tab)?;
+        }
+        arrange(cx, &tabs, layout)
+    }
+}
+
+struct Arrangement {
+    tabs: Vec<Tab>,
+    layout: Layout,
+}
+
+impl fmt::Display for Arrangement {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let titles: Vec<&str> = self.tabs.iter().map(|tab| tab.title.as_str()).collect();
+        write!(out, "Arrange {}", titles.join(", "))
+    }
+}
+
+impl Action<Config> for Arrange {
+    type Target = Arrangement;
+    type Output = Tabs;
+
+    fn prepare(&self, cx: &Cx) -> Result<Arrangement> {
+        let mut tabs: Vec<Tab> = Vec::new();
+        for selector in &self.tabs {
+            let tab = Tab::find_ours(cx, selector)?;
+            if tabs.iter().all(|known| known.id != tab.id) {
+                tabs.push(tab);
+            }
+        }
+        expect_several(tabs.len())?;
+        Ok(Arrangement { tabs, layout: self.layout })
+    }
+
+    fn run(cx: &Cx, Arrangement { tabs, layout }: Arrangement) -> Result<Tabs> {
+        let tabs: Vec<Tab> = tabs.iter().map(|tab| tab.still_open(cx)).collect::<Result<_>>()?;
+        for tab in tabs.iter().filter(|tab| tab.pane.is_for_preset) {
+            tmux::run(cx, &[&["set-option", "-pu", "-t", &tab.pane.id, "@dot-preset"]])?;
+        }
+        arrange(cx, &tabs, layout)
+    }
 }
 
 fn expect_several(count: usize) -> Result<()> {
@@ -69,23 +127,6 @@ fn expect_several(count: usize) -> Result<()> {
     } else {
         Err(Error::usage("a layout takes 2 to 16 different tabs"))
     }
-}
-
-fn find(cx: &Cx, selectors: &[String]) -> Result<Vec<Tab>> {
-    let mut tabs: Vec<Tab> = Vec::new();
-    for selector in selectors {
-        let tab = Tab::find_ours(cx, selector)?;
-        tabs.extend(tabs.iter().all(|known| known.id != tab.id).then_some(tab));
-    }
-    expect_several(tabs.len()).map(|()| tabs)
-}
-
-fn open(cx: &Cx, Open { names, layout, place }: Open) -> Result<Tabs> {
-    let folder = place.folder()?;
-    let tabs: Vec<Tab> =
-        names.iter().map(|name| Tab::open(cx, name, &folder)).collect::<Result<_>>()?;
-    tabs.iter().try_for_each(|tab| shell::await_start(cx, tab).map(drop))?;
-    arrange(cx, &tabs, layout)
 }
 
 fn arrange(cx: &Cx, tabs: &[Tab], layout: Layout) -> Result<Tabs> {
@@ -122,5 +163,5 @@ fn arrange(cx: &Cx, tabs: &[Tab], layout: Layout) -> Result<Tabs> {
     let titled = [("pane-border-status", "top"), ("pane-border-format", " #{@dot-title} ")]
         .map(|(option, value)| ["set-option", "-w", "-t", first, option, value]);
     tmux::run(cx, &[&titled[0], &titled[1], &["select-layout", "-t", first, name]])?;
-    Ok(Tabs { tabs: tabs.iter().map(|tab| Tab::find(cx, &tab.id)).collect::<Result<_>>()? })
+    Ok(Tabs { tabs: tabs.iter().map(|tab| tab.still_open(cx)).collect::<Result<_>>()? })
 }

@@ -1,8 +1,10 @@
-use dot_tree::{Command, Output, Page, Result};
+use std::time::Instant;
+
+use dot_tree::{Command, Output, Page, Result, Seconds};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Patience, Target, pattern, seconds};
+use super::{Patience, Selector, pattern, within_a_day};
 use crate::events::Events;
 use crate::tab::Tab;
 use crate::wait::{self, Waited};
@@ -14,7 +16,7 @@ const MOST_ROWS: usize = 5000;
 #[derive(clap::Args)]
 struct Read {
     #[command(flatten)]
-    target: Target,
+    selector: Selector,
     /// Start at this line, where 0 is the oldest; by default, end at the bottom of the screen
     #[arg(long, value_name = "LINE")]
     from: Option<usize>,
@@ -29,7 +31,7 @@ struct Read {
 #[derive(clap::Args)]
 struct ForText {
     #[command(flatten)]
-    target: Target,
+    selector: Selector,
     /// The text
     #[arg(allow_hyphen_values = true)]
     text: String,
@@ -44,10 +46,10 @@ struct ForText {
 #[derive(clap::Args)]
 struct ForQuiet {
     #[command(flatten)]
-    target: Target,
-    /// How long it must be silent, in seconds
-    #[arg(long, value_name = "SECONDS", default_value_t = 1.0)]
-    quiet: f64,
+    selector: Selector,
+    /// How long it must be silent, in seconds or as in `500ms`
+    #[arg(long, value_name = "SECONDS", default_value = "1")]
+    quiet: Seconds,
     #[command(flatten)]
     patience: Patience,
 }
@@ -73,8 +75,8 @@ pub(super) fn commands() -> Vec<Command<Config>> {
     ]
 }
 
-fn read(cx: &Cx, Read { target, from, lines }: Read) -> Result<Text> {
-    let tab = Tab::find(cx, &target.tab)?;
+fn read(cx: &Cx, Read { selector, from, lines }: Read) -> Result<Text> {
+    let tab = Tab::find(cx, &selector.tab)?;
     // The blank rows under a prompt are not lines yet.
     let used = if tab.pane.full_screen || from.is_none() && lines.is_none() {
         tab.pane.history + tab.pane.height
@@ -99,15 +101,17 @@ fn read(cx: &Cx, Read { target, from, lines }: Read) -> Result<Text> {
     }
 }
 
-fn for_text(cx: &Cx, ForText { target, text, regex, patience }: ForText) -> Result<Waited> {
-    let (pattern, deadline, tab) =
-        (pattern(&text, regex)?, patience.deadline()?, Tab::find(cx, &target.tab)?);
+fn for_text(cx: &Cx, ForText { selector, text, regex, patience }: ForText) -> Result<Waited> {
+    let pattern = pattern(&text, regex)?;
+    let deadline = Instant::now() + patience.limit(cx)?;
+    let tab = Tab::find(cx, &selector.tab)?;
     wait::for_text(cx, &tab, &mut Events::of(cx, &tab)?, &pattern, deadline)
 }
 
-fn for_quiet(cx: &Cx, ForQuiet { target, quiet, patience }: ForQuiet) -> Result<Waited> {
-    let (quiet, deadline, tab) =
-        (seconds("quiet", quiet)?, patience.deadline()?, Tab::find(cx, &target.tab)?);
+fn for_quiet(cx: &Cx, ForQuiet { selector, quiet, patience }: ForQuiet) -> Result<Waited> {
+    let quiet = within_a_day("quiet", quiet)?;
+    let deadline = Instant::now() + patience.limit(cx)?;
+    let tab = Tab::find(cx, &selector.tab)?;
     wait::for_quiet(cx, &tab, &mut Events::of(cx, &tab)?, quiet, deadline)
 }
 

@@ -6,13 +6,16 @@ mod looking;
 mod presets;
 mod tabs;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use dot_tree::{Command, Error, Result};
+use dot_tree::{Command, Error, Origin, Result, Seconds};
 use regex_lite::Regex;
 
 use crate::tab::Tab;
 use crate::{Config, Cx};
+
+/// An MCP client gives up on a call after a minute, and would never see the output so far.
+const LONGEST_OVER_MCP: Duration = Duration::from_secs(45);
 
 pub(crate) fn all() -> impl Iterator<Item = Command<Config>> {
     let titles = |cx: &Cx| Ok(Tab::all(cx)?.into_iter().map(|tab| tab.title).collect());
@@ -27,30 +30,33 @@ pub(crate) fn all() -> impl Iterator<Item = Command<Config>> {
 }
 
 #[derive(clap::Args)]
-struct Target {
+struct Selector {
     /// The tab: `active`, its PTY id, its id, or its whole title
     tab: String,
 }
 
 #[derive(clap::Args)]
 struct Patience {
-    /// How long to wait at most, in seconds
-    #[arg(long, value_name = "SECONDS", default_value_t = 30.0)]
-    timeout: f64,
+    /// How long to wait at most, in seconds or as in `2m`; over MCP, 45 at most
+    #[arg(long, value_name = "SECONDS", default_value = "30")]
+    timeout: Seconds,
 }
 
 impl Patience {
-    fn deadline(&self) -> Result<Instant> {
-        Ok(Instant::now() + seconds("timeout", self.timeout)?)
+    fn limit(&self, cx: &Cx) -> Result<Duration> {
+        let asked = within_a_day("timeout", self.timeout)?;
+        match cx.call().origin {
+            Origin::Mcp(_) => Ok(asked.min(LONGEST_OVER_MCP)),
+            _ => Ok(asked),
+        }
     }
 }
 
-fn seconds(name: &str, seconds: f64) -> Result<Duration> {
-    const A_DAY: f64 = 86_400.0;
-    (0.0..=A_DAY)
-        .contains(&seconds)
-        .then(|| Duration::from_secs_f64(seconds))
-        .ok_or_else(|| Error::usage(format!("`{name}` must be between 0 and 86400 seconds")))
+fn within_a_day(name: &str, Seconds(length): Seconds) -> Result<Duration> {
+    if length > Duration::from_secs(86_400) {
+        return Err(Error::usage(format!("`{name}` must be between 0 and 86400 seconds")));
+    }
+    Ok(length)
 }
 
 /// `^` and `$` mean the ends of a line.

@@ -1,13 +1,22 @@
+use std::fmt;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
 use dot_tree::text::redact;
-use dot_tree::{Access, Code, Command, Error, Line, Output, Page, Result, Tone};
+use dot_tree::{Access, Action, Code, Command, Error, Line, Lock, Output, Page, Result, Tone};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::Patience;
+use super::input::Entry;
 use super::tabs::Place;
-use super::{Patience, input};
+use crate::shell::{self, State};
 use crate::tab::Tab;
 use crate::wait::Waited;
-use crate::{Config, Cx, shell};
+use crate::{Config, Cx, line, startup, tmux};
+
+/// How many tabs of presets that have finished are kept to be read.
+const FINISHED_KEPT: usize = 8;
 
 /// List the commands that the config lets agents run by name
 #[derive(clap::Args)]
@@ -50,16 +59,10 @@ pub(super) fn commands() -> Vec<Command<Config>> {
         };
         Ok(Presets { presets: cx.config.presets.iter().map(preset).collect() })
     };
-    let preview = |cx: &Cx, args: &Run| {
-        args.place
-            .folder()
-            .and(command(cx, &args.name))
-            .map(|command| format!("Run `{}`", redact(command)))
-    };
     let names = |cx: &Cx| Ok(cx.config.presets.keys().cloned().collect());
     vec![
         Command::read("presets", list),
-        Command::action("preset-run", Access::Write, preview, run)
+        Command::act::<Run>("preset-run", Access::Write)
             .raise("cwd", Access::Ask)
             .online()
             .suggest("name", names)
@@ -81,16 +84,84 @@ fn command<'a>(cx: &Cx<'a>, name: &str) -> Result<&'a str> {
         .ok_or_else(|| unknown().suggest(name, presets.keys().map(String::as_str)))
 }
 
-/// Always a new tab: an old one may hold half a line, or a changed environment, that someone else typed.
-fn run(cx: &Cx, Run { name, place, patience }: Run) -> Result<Ran> {
-    let (command, deadline, tabs) = (command(cx, &name)?, patience.deadline()?, Tab::all(cx)?);
-    let mut titles =
-        [name.clone()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
-    let title = titles
-        .find(|title| tabs.iter().all(|tab| !tab.title.eq_ignore_ascii_case(title)))
-        .unwrap_or_default();
-    let tab = shell::await_start(cx, &Tab::open(cx, &title, &place.folder()?)?)?;
-    Ok(Ran { waited: input::enter(cx, &tab.id, command, true, None, deadline)?, tab })
+struct PresetRun {
+    name: String,
+    command: String,
+    folder: PathBuf,
+    timeout: Duration,
+}
+
+impl fmt::Display for PresetRun {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Run `{}`", redact(&self.command))
+    }
+}
+
+impl Action<Config> for Run {
+    type Target = PresetRun;
+    type Output = Ran;
+
+    fn prepare(&self, cx: &Cx) -> Result<PresetRun> {
+        Ok(PresetRun {
+            folder: self.place.folder()?,
+            command: command(cx, &self.name)?.to_owned(),
+            name: self.name.clone(),
+            timeout: self.patience.limit(cx)?,
+        })
+    }
+
+    fn run(cx: &Cx, preset: PresetRun) -> Result<Ran> {
+        let started = Instant::now();
+        close_old_tabs(cx)?;
+        // Always a new tab: an old one may have an environment that someone else has changed.
+        let tab = Tab::open(cx, &free_title(cx, &preset.name)?, &preset.folder)?;
+        tmux::run(cx, &[&["set-option", "-p", "-t", &tab.pane.id, "@dot-preset", "1"]])?;
+        let entry = Entry {
+            tab: startup::await_start(cx, &tab)?,
+            text: preset.command,
+            presses_enter: true,
+            pattern: None,
+            timeout: preset.timeout.saturating_sub(started.elapsed()),
+        };
+        Ok(Ran { waited: entry.run(cx)?, tab: entry.tab })
+    }
+}
+
+fn free_title(cx: &Cx, name: &str) -> Result<String> {
+    let tabs = Tab::all(cx)?;
+    let mut title = name.to_owned();
+    let mut number = 1;
+    while tabs.iter().any(|tab| tab.title.eq_ignore_ascii_case(&title)) {
+        number += 1;
+        title = format!("{name}-{number}");
+    }
+    Ok(title)
+}
+
+/// Makes room for one more among the tabs of finished presets.
+fn close_old_tabs(cx: &Cx) -> Result<()> {
+    let mut finished = Tab::all(cx)?;
+    finished.retain(|tab| is_finished(cx, tab));
+    let excess = (finished.len() + 1).saturating_sub(FINISHED_KEPT);
+    for tab in &finished[..excess] {
+        let now = Instant::now();
+        let Ok(_turn) = Lock::wait_until(&shell::turn_file(cx, &tab.id), cx.cancel(), now) else {
+            continue;
+        };
+        let is_unused =
+            line::before_cursor(cx, tab).is_ok_and(|text| !line::is_half_typed(tab, &text));
+        if is_unused && is_finished(cx, tab) {
+            // Another run may have closed it first.
+            let _ = tab.close(cx);
+        }
+    }
+    Ok(())
+}
+
+/// Its preset has ended and left no job, and nothing else has been run in it.
+fn is_finished(cx: &Cx, tab: &Tab) -> bool {
+    let is_idle = || matches!(State::of(cx, tab), State::AtPrompt { prompts: 2, jobs: 0 });
+    tab.pane.is_for_preset && !tab.active && (tab.dead || is_idle())
 }
 
 impl Output for Presets {

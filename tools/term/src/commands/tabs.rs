@@ -1,13 +1,14 @@
+use std::fmt;
 use std::path::PathBuf;
 
-use dot_tree::{Access, Code, Command, Error, Message, Output, Page, Result};
+use dot_tree::{Access, Action, Code, Command, Error, Message, Output, Page, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Target;
+use super::Selector;
 use crate::tab::{Tab, check_title};
 use crate::tmux::{self, SESSION, unformatted};
-use crate::{Config, Cx, shell};
+use crate::{Config, Cx, startup};
 
 /// Show whether the terminal server is running, and how many tabs it has
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ pub(super) struct Place {
 #[derive(clap::Args)]
 struct Rename {
     #[command(flatten)]
-    target: Target,
+    selector: Selector,
     /// Its new title
     name: String,
 }
@@ -46,14 +47,14 @@ struct Rename {
 #[derive(clap::Args)]
 struct Focus {
     #[command(flatten)]
-    target: Target,
+    selector: Selector,
 }
 
 /// Close a tab, ending whatever runs in it
 #[derive(clap::Args)]
 struct Close {
     #[command(flatten)]
-    target: Target,
+    selector: Selector,
 }
 
 /// Watch the tabs in this terminal; Ctrl-b d leaves them running
@@ -74,30 +75,13 @@ pub(super) struct Tabs {
 }
 
 pub(super) fn commands() -> Vec<Command<Config>> {
-    let creating = |_: &Cx, args: &Create| {
-        check_title(&args.name)
-            .and(args.place.folder())
-            .map(|_| format!("Make the tab {}", args.name))
-    };
-    let renaming = |cx: &Cx, args: &Rename| {
-        check_title(&args.name)
-            .and(Tab::find_ours(cx, &args.target.tab))
-            .map(|tab| format!("Rename {} to {}", tab.title, args.name))
-    };
-    let focusing =
-        |cx: &Cx, args: &Focus| Ok(format!("Show {}", Tab::find(cx, &args.target.tab)?.title));
-    let closing = |cx: &Cx, args: &Close| {
-        Tab::find_ours(cx, &args.target.tab)
-            .map(|tab| format!("Close {}, which is running {}", tab.title, tab.command))
-    };
     vec![
         Command::read("status", status),
         Command::read("tabs", |cx, List| Ok(Tabs { tabs: Tab::all(cx)? })),
-        Command::action("create-tab", Access::Write, creating, create)
-            .example("server --cwd ~/src/app"),
-        Command::action("rename-tab", Access::Write, renaming, rename).example("server api"),
-        Command::action("focus", Access::Write, focusing, focus).example("server"),
-        Command::action("close-tab", Access::Ask, closing, close).example("server"),
+        Command::act::<Create>("create-tab", Access::Write).example("server --cwd ~/src/app"),
+        Command::act::<Rename>("rename-tab", Access::Write).example("server api"),
+        Command::act::<Focus>("focus", Access::Write).example("server"),
+        Command::act::<Close>("close-tab", Access::Ask).example("server"),
         Command::read("attach", attach).people_only(),
     ]
 }
@@ -120,34 +104,111 @@ fn status(cx: &Cx, _: Status) -> Result<Server> {
     })
 }
 
-fn create(cx: &Cx, Create { name, place }: Create) -> Result<Tab> {
-    shell::await_start(cx, &Tab::open(cx, &name, &place.folder()?)?)
+struct NewTab {
+    title: String,
+    folder: PathBuf,
 }
 
-fn rename(cx: &Cx, Rename { target, name }: Rename) -> Result<Tab> {
-    let tab = Tab::find_ours(cx, &target.tab)?;
-    tmux::run(
-        cx,
-        &[
-            &["set-option", "-p", "-t", &tab.pane.id, "--", "@dot-title", &name],
-            &["rename-window", "-t", &tab.pane.id, "--", &unformatted(&name)],
-        ],
-    )?;
-    Ok(Tab { title: name, ..tab })
+impl fmt::Display for NewTab {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Make the tab {}", self.title)
+    }
 }
 
-fn focus(cx: &Cx, Focus { target }: Focus) -> Result<Tab> {
-    let tab = Tab::find(cx, &target.tab)?;
-    tmux::run(cx, &[&["select-window", "-t", &tab.pane.id], &["select-pane", "-t", &tab.pane.id]])?;
-    Tab::find(cx, &tab.id)
+impl Action<Config> for Create {
+    type Target = NewTab;
+    type Output = Tab;
+
+    fn prepare(&self, cx: &Cx) -> Result<NewTab> {
+        check_title(&self.name)?;
+        let folder = self.place.folder()?;
+        Tab::expect_room(cx, 1)?;
+        Ok(NewTab { title: self.name.clone(), folder })
+    }
+
+    fn run(cx: &Cx, NewTab { title, folder }: NewTab) -> Result<Tab> {
+        startup::await_start(cx, &Tab::open(cx, &title, &folder)?)
+    }
 }
 
-fn close(cx: &Cx, Close { target }: Close) -> Result<Message> {
-    let tab = Tab::find_ours(cx, &target.tab)?;
-    tmux::run(cx, &[&["kill-pane", "-t", &tab.pane.id]])?;
-    let state = shell::state_file(cx, &tab.id);
-    let _ = [state.with_extension("lock"), state].map(std::fs::remove_file);
-    Ok(format!("Closed {}.", tab.title).into())
+struct Renaming {
+    tab: Tab,
+    title: String,
+}
+
+impl fmt::Display for Renaming {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Rename {} to {}", self.tab.title, self.title)
+    }
+}
+
+impl Action<Config> for Rename {
+    type Target = Renaming;
+    type Output = Tab;
+
+    fn prepare(&self, cx: &Cx) -> Result<Renaming> {
+        check_title(&self.name)?;
+        Ok(Renaming { tab: Tab::find_ours(cx, &self.selector.tab)?, title: self.name.clone() })
+    }
+
+    fn run(cx: &Cx, Renaming { tab, title }: Renaming) -> Result<Tab> {
+        let tab = tab.still_open(cx)?;
+        let pane = tab.pane.id.as_str();
+        tmux::run(
+            cx,
+            &[
+                &["set-option", "-p", "-t", pane, "--", "@dot-title", &title],
+                &["set-option", "-pu", "-t", pane, "@dot-preset"],
+                &["rename-window", "-t", pane, "--", &unformatted(&title)],
+            ],
+        )?;
+        Ok(Tab { title, ..tab })
+    }
+}
+
+struct Focusing(Tab);
+
+impl fmt::Display for Focusing {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Show {}", self.0.title)
+    }
+}
+
+impl Action<Config> for Focus {
+    type Target = Focusing;
+    type Output = Tab;
+
+    fn prepare(&self, cx: &Cx) -> Result<Focusing> {
+        Tab::find(cx, &self.selector.tab).map(Focusing)
+    }
+
+    fn run(cx: &Cx, Focusing(tab): Focusing) -> Result<Tab> {
+        let pane = tab.still_open(cx)?.pane.id;
+        tmux::run(cx, &[&["select-window", "-t", &pane], &["select-pane", "-t", &pane]])?;
+        tab.still_open(cx)
+    }
+}
+
+struct Closing(Tab);
+
+impl fmt::Display for Closing {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Close {}, which is running {}", self.0.title, self.0.command)
+    }
+}
+
+impl Action<Config> for Close {
+    type Target = Closing;
+    type Output = Message;
+
+    fn prepare(&self, cx: &Cx) -> Result<Closing> {
+        Tab::find_ours(cx, &self.selector.tab).map(Closing)
+    }
+
+    fn run(cx: &Cx, Closing(tab): Closing) -> Result<Message> {
+        tab.still_open(cx)?.close(cx)?;
+        Ok(format!("Closed {}.", tab.title).into())
+    }
 }
 
 fn attach(cx: &Cx, _: Attach) -> Result<Tabs> {
