@@ -168,7 +168,7 @@ fn a_flood_of_output_does_not_stay_on_the_disk() {
     let job = world.dot("up --detach --json").exits(0).json()["job"]["id"].take();
     eventually("it has printed", || world.read("home/pid").ends_with('\n'));
     let spool = format!("/proc/{}/fd/1", world.read("home/pid").trim());
-    eventually("what was read is gone", || {
+    eventually("only its end is kept", || {
         std::fs::metadata(&spool).unwrap().blocks() * 512 < 16 << 20
     });
     assert_has(world.write("home/go", "").job(&job), &["exited with 3: the end"]);

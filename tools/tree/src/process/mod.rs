@@ -5,6 +5,7 @@ mod child;
 mod exit;
 mod listen;
 mod root;
+mod spool;
 mod stream;
 mod terminal;
 

@@ -1,17 +1,17 @@
 //! Running a program that changes something.
 //!
 //! It writes to a nameless file, which we follow. A pipe would kill it if we died first, and a
-//! named log would keep the credentials that it prints. What has been read is given back to the disk.
+//! named log would keep the credentials that it prints.
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io;
 use std::os::unix::fs::FileExt;
 use std::time::Instant;
 
 use rustix::process::Signal;
 
 use super::child::{Running, TICK, Tie};
+use super::spool::Trimmer;
 use super::{Exit, Program};
 use crate::{Dirs, OrFail, Result};
 
@@ -19,8 +19,6 @@ const LINES_KEPT: usize = 200;
 const LONGEST_LINE: usize = 16 << 10;
 /// Past this, a program that floods its output is no longer followed line by line.
 const MOST_BEHIND: u64 = 4 << 20;
-/// How much output that has been read may stay on the disk.
-const MOST_SPOOLED: u64 = 8 << 20;
 
 pub(super) fn run(
     program: &Program<'_>,
@@ -30,16 +28,15 @@ pub(super) fn run(
     let folder = program.context.dirs().state("logs");
     Dirs::create(&folder)?;
     let mut command = program.command(tie)?;
+    let file = tempfile::tempfile_in(&folder).or_fail(program.starting())?;
+    let _trimmer = file.try_clone().and_then(Trimmer::start).or_fail(program.starting())?;
     let start = || {
-        let file = tempfile::tempfile_in(&folder)?;
         rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::APPEND)?;
         command.stdout(file.try_clone()?).stderr(file.try_clone()?);
-        io::Result::Ok((
-            Running::start(command)?,
-            Follower { file, offset: 0, released: 0, partial: Vec::new() },
-        ))
+        Running::start(command)
     };
-    let (child, mut output) = start().or_fail(program.starting())?;
+    let child = start().or_fail(program.starting())?;
+    let mut output = Follower { file, offset: 0, partial: Vec::new() };
 
     let mut last_lines = VecDeque::new();
     let mut emit = |line: &str| {
@@ -75,8 +72,6 @@ pub(super) fn run(
 struct Follower {
     file: File,
     offset: u64,
-    /// The file takes no room before this offset.
-    released: u64,
     partial: Vec<u8>,
 }
 
@@ -86,7 +81,6 @@ impl Follower {
         // A shell's `> /dev/stderr` opens the file again, and empties it.
         if size < self.offset {
             self.offset = 0;
-            self.released = 0;
         }
         if size - self.offset > MOST_BEHIND {
             emit(&format!("({} bytes of output left out)", size - self.offset - MOST_BEHIND));
@@ -95,7 +89,6 @@ impl Follower {
         let mut chunk = vec![0; (size - self.offset) as usize];
         let read = self.file.read_at(&mut chunk, self.offset).unwrap_or(0);
         self.offset += read as u64;
-        self.release();
         for &byte in &chunk[..read] {
             match (byte, self.partial.last()) {
                 (b'\n', _) => self.end_line(emit),
@@ -107,19 +100,6 @@ impl Follower {
         }
     }
 
-    fn release(&mut self) {
-        if self.offset - self.released < MOST_SPOOLED {
-            return;
-        }
-        if punch_hole(&self.file, self.offset).is_ok() {
-            self.released = self.offset;
-        } else if self.file.set_len(0).is_ok() {
-            // Where a file cannot have holes, what was written since the last read is lost.
-            self.offset = 0;
-            self.released = 0;
-        }
-    }
-
     fn end_line(&mut self, emit: &mut impl FnMut(&str)) {
         let line = String::from_utf8_lossy(&self.partial);
         if !line.trim().is_empty() {
@@ -127,17 +107,4 @@ impl Follower {
         }
         self.partial.clear();
     }
-}
-
-/// Frees the first `length` bytes, and disturbs no writer.
-#[cfg(target_os = "linux")]
-fn punch_hole(file: &File, length: u64) -> io::Result<()> {
-    use rustix::fs::{FallocateFlags, fallocate};
-
-    Ok(fallocate(file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, 0, length)?)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn punch_hole(_: &File, _: u64) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
 }
