@@ -47,6 +47,11 @@ fn runs_only_on_an_empty_line(shell: &str, vi_mode: &str) {
         tabs.refuses("quote\"; touch approved");
         tabs.person_presses("C-c");
         tabs.settles();
+        tabs.call("run", json!({"tab": "work", "text": "true\ntouch \"open", "timeout": 0}));
+        tabs.settles();
+        tabs.refuses("quote\"; touch approved");
+        tabs.person_presses("C-c");
+        tabs.settles();
         tabs.works();
         assert!(!tabs.has("home/approved"));
     }
