@@ -3,7 +3,9 @@
 //! The `redact-secret` crate knows the shapes of tokens. [`rules`] adds what it misses in URLs, in
 //! shells and in the files that people keep at home.
 
+mod rule;
 mod rules;
+mod value;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -11,7 +13,7 @@ use std::sync::LazyLock;
 
 use redact_secret::{BuiltInRegistry, Confidence, DefaultPolicy};
 
-use rules::Rule;
+use rule::Rule;
 
 /// What stands in a secret's place.
 pub const MASK: &str = "***";
@@ -57,7 +59,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 /// `text` without the credentials in its URLs. This is for names and versions, which are many, and
 /// which a false alarm must not change.
 pub fn redact_urls(text: &str) -> Cow<'_, str> {
-    if !rules::has_url(text) {
+    if !rules::URL_MARKS.iter().any(|mark| text.contains(mark)) {
         return Cow::Borrowed(text);
     }
     let mut found = by_rules(text, rules::IN_URLS.iter());
@@ -74,12 +76,34 @@ pub struct LineRedactor {
 impl LineRedactor {
     pub fn line<'a>(&mut self, line: &'a str) -> Cow<'a, str> {
         let was_inside_key = self.is_inside_key;
-        self.is_inside_key =
-            rules::opens_key(line) || (was_inside_key && rules::may_be_key_body(line));
+        self.is_inside_key = opens_key(line) || (was_inside_key && may_be_key_body(line));
         if was_inside_key && self.is_inside_key && !line.trim().is_empty() {
             return Cow::Borrowed(MASK);
         }
         redact(line)
+    }
+}
+
+fn opens_key(line: &str) -> bool {
+    line.contains("BEGIN ") && line.contains("PRIVATE KEY") && !line.contains("END ")
+}
+
+/// A key's lines end in base64, whatever a logger has put before them; its headers have a colon.
+fn may_be_key_body(line: &str) -> bool {
+    const SHORTEST_FULL_LINE: usize = 40;
+    let is_base64 =
+        |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "+/=".contains(c));
+    let is_header = ["Proc-Type: ", "DEK-Info: ", "Comment: ", "Version: "]
+        .iter()
+        .any(|name| line.contains(name));
+    let words: Vec<&str> = line.split_whitespace().collect();
+    match words.as_slice() {
+        [] => true,
+        [only] => is_base64(only),
+        [.., last] => {
+            is_header
+                || (is_base64(last) && (last.len() >= SHORTEST_FULL_LINE || last.ends_with('=')))
+        }
     }
 }
 
@@ -101,6 +125,9 @@ fn by_library(text: &str) -> Vec<Secret> {
         // A word after `secret:` is far more often prose than a password.
         let is_word = text[range.clone()].chars().all(char::is_alphabetic);
         if is_word && finding.confidence() != Confidence::High {
+            return None;
+        }
+        if text[range.clone()].starts_with("~/") {
             return None;
         }
         let is_key = finding.type_name() == "private_key";
