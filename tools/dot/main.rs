@@ -18,7 +18,5 @@ fn main() -> ExitCode {
     graphviz::hand_over().unwrap_or_else(|| dot_surfaces::main(tool()))
 }
 
-#[test]
-fn conforms() {
-    dot_surfaces::conformance::check(tool(), env!("CARGO_MANIFEST_DIR"));
-}
+#[cfg(test)]
+mod tests;

@@ -107,8 +107,11 @@ fn logs(cx: &Cx, Logs { id, after }: Logs) -> Result<Log> {
     let mut lines = Vec::new();
     while let Some(line) = rest.next_if(|line| lines.is_empty() || line.len() < room) {
         room = room.saturating_sub(line.len() + r#""","#.len());
-        lines.push(line.to_owned());
+        lines.push(line);
     }
+    let page = lines.join("\n");
+    let lines: Vec<String> =
+        cx.conceal(&page).split('\n').take(lines.len()).map(str::to_owned).collect();
     Ok(Log { state, next: after + lines.len(), more: rest.peek().is_some(), lines })
 }
 

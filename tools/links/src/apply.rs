@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use dot_tree::text::{counted, shorten};
@@ -6,6 +6,7 @@ use dot_tree::{Access, Change, Code, Command, Error, Record, Result};
 use serde_json::json;
 
 use crate::conflict::{Conflict, Obstacle};
+use crate::ledger::Standing;
 use crate::packages::{self, Selection};
 use crate::perform::{self, Progress, Step};
 use crate::survey::Survey;
@@ -63,6 +64,14 @@ impl Change<Config> for Apply {
                 .push(format!("not linked here: {names}. `{tool} links apply NAME` links one"));
         }
 
+        let own: Vec<&str> = layout.repo_own.iter().map(String::as_str).collect();
+        if !own.is_empty() && !links.tasks.is_empty() {
+            let names = shorten(&own.join(", "), NAMES_SHOWN).into_owned();
+            links.notes.push(format!(
+                "not linked: {names}. They are no dotfiles; `links.packages = [\".\"]` links all"
+            ));
+        }
+
         let mut steps = vec![self.in_the_way(cx, &layout, &conflicts), links];
         for step in &mut steps {
             step.named = !self.packages.is_empty();
@@ -97,12 +106,22 @@ impl Change<Config> for Apply {
 
 /// Puts in the ledger what Stow has linked, and the packages that only wait for the person.
 fn take_over(cx: &Cx, layout: &Layout, linked: &[PathBuf], conflicts: &[Conflict]) -> Result<()> {
-    ledger::add_unknown(cx, perform::parents(linked.iter()))?;
-    let mut own: BTreeSet<String> = packages::linked(layout, None).collect();
-    let waiting =
-        conflicts.iter().filter(|conflict| !matches!(conflict.obstacle, Obstacle::Clash(_)));
-    own.extend(waiting.filter_map(|conflict| conflict.item.to.clone()));
-    ledger::add_packages(cx, own.iter())
+    let mut folders = perform::parents(linked.iter());
+    let mut in_use = packages::in_use(cx, layout);
+    if let Some(before) = &layout.before_pull {
+        folders.extend(before.folders.iter().map(PathBuf::as_path));
+        in_use.extend(before.packages.iter().cloned());
+    }
+    ledger::add_unknown(cx, folders)?;
+
+    let mut standings = BTreeMap::new();
+    for conflict in
+        conflicts.iter().filter(|conflict| !matches!(conflict.obstacle, Obstacle::Clash(_)))
+    {
+        standings.extend(conflict.item.to.clone().map(|name| (name, Some(Standing::Waiting))));
+    }
+    standings.extend(in_use.into_iter().map(|name| (name, Some(Standing::Linked))));
+    ledger::set_packages(cx, standings)
 }
 
 /// An unticked step for a folder that is left out.

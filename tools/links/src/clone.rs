@@ -1,4 +1,5 @@
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use dot_tree::text::redact;
 use dot_tree::{Access, Change, Command, Dirs, Error, Item, OrFail, Progress, Result, Step, Task};
@@ -57,9 +58,16 @@ impl Change<Config> for Clone {
                 .tempdir_in(&dirs.home)
                 .or_fail("make a folder to clone to")?;
             let repo = scratch.path().join("repo");
-            let git =
-                cx.program("git").args(["clone", "--recurse-submodules", "--", url]).arg(&repo);
-            git.attended("").interruptible(std::time::Duration::from_hours(1)).stream(progress)?;
+            let git = || cx.program("git").attended("").interruptible(Duration::from_hours(1));
+            git().args(["clone", "--", url]).arg(&repo).stream(progress)?;
+            if repo.join(".gitmodules").exists() {
+                let update =
+                    git().inside(&repo).args(["submodule", "update", "--init", "--recursive"]);
+                if update.stream(progress).is_err() {
+                    cx.cancel().checkpoint()?;
+                    progress.note("some submodules could not be cloned; `git submodule update --init` there tries again");
+                }
+            }
             guess::expect_not_chezmoi(&repo, "that repo")?;
             source = named_source(cx, &repo)?.unwrap_or(source);
             if !is_clone(cx, &source, url) {

@@ -6,12 +6,13 @@ use std::io::{self, ErrorKind};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
-use dot_tree::FileChanges;
+use dot_tree::{FileChanges, OrFail, Result};
 
 #[derive(Default)]
 pub(crate) struct Files {
     added: BTreeSet<PathBuf>,
     removed: BTreeSet<PathBuf>,
+    texts: BTreeMap<PathBuf, String>,
 }
 
 /// Something in a folder.
@@ -26,6 +27,7 @@ impl Files {
         Files {
             added: changes.added.iter().cloned().collect(),
             removed: changes.removed.iter().cloned().collect(),
+            texts: changes.texts.clone(),
         }
     }
 
@@ -57,6 +59,17 @@ impl Files {
     /// The names in `folder`, or none if it cannot be read.
     pub(crate) fn names(&self, folder: &Path) -> impl Iterator<Item = OsString> + use<> {
         self.children(folder).unwrap_or_default().into_iter().map(|child| child.name)
+    }
+
+    /// One of Stow's files, if it is there. The one at home may be a link into the repo.
+    pub(crate) fn text(&self, file: &Path) -> Result<Option<String>> {
+        let real = file.canonicalize().unwrap_or_else(|_| file.to_owned());
+        let bytes = match self.texts.get(&real) {
+            Some(text) => text.clone().into_bytes(),
+            None if self.is_absent(&real) || !real.exists() => return Ok(None),
+            None => std::fs::read(file).or_fail(format_args!("read {}", file.display()))?,
+        };
+        Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
     }
 
     /// Whether it is a folder, or a link to one.

@@ -1,11 +1,13 @@
 //! How a directory is used. Stow is told that on its command line, so it has to be read off the disk.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 
 use dot_tree::{Error, OrFail, Result};
 
 use crate::files::Files;
+use crate::ignore::Ignores;
 use crate::layout::{WHOLE, renamed, same_file};
 
 /// Hidden names that a repo has for its own sake, by how they start.
@@ -43,6 +45,24 @@ pub(crate) fn package_names(files: &Files, dir: &Path, target: &Path) -> Result<
         has_dotfiles(dir) && !folders.iter().any(|name| has_dotfiles(&dir.join(name)))
     };
     Ok(if is_whole { vec![WHOLE.to_owned()] } else { folders })
+}
+
+/// The names at the top of a repo that belong in home only if it is known to be for Stow: a `Makefile`, say.
+pub(crate) fn repo_own(files: &Files, dir: &Path, target: &Path) -> BTreeSet<String> {
+    const HIDDEN: [&str; 4] = [".github", ".gitlab-ci.yml", ".pre-commit-config.yaml", ".DS_Store"];
+    if files.names(dir).any(|name| name.as_encoded_bytes().starts_with(b".stow")) {
+        return BTreeSet::new();
+    }
+    let is_dotfile = |name: &str| {
+        (name.starts_with('.') || renamed(name.as_ref()).is_some()) && !HIDDEN.contains(&name)
+    };
+    let is_linked = |name: &str| {
+        let place = target.join(name);
+        place.is_symlink() || (place.is_dir() && has_link(&dir.join(name), &place))
+    };
+    let names = files.names(dir).filter_map(|name| name.into_string().ok());
+    let is_ignored = |name: &str| Ignores::Usual.cover(&format!("/{name}"));
+    names.filter(|name| !is_dotfile(name) && !is_ignored(name) && !is_linked(name)).collect()
 }
 
 /// Whether Stow has been linking `dir` into `target`, as a whole or by its packages.

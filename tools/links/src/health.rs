@@ -16,7 +16,7 @@ pub(crate) fn status(cx: &Cx) -> Result<Findings> {
         .iter()
         .map(Conflict::explained)
         .chain(work.into_iter().map(|(item, _)| item))
-        .chain(selection.left_out_items(cx));
+        .chain(selection.left_out_items(cx, &layout));
     // Deeper changes are seen within the minute. A pull, the usual one, is seen at once.
     let watch = selection
         .packages

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use dot_tree::{Error, Result};
 use fancy_regex::Regex;
 
-use crate::stowrc::read_text;
+use crate::files::Files;
 
 pub(crate) const LOCAL: &str = ".stow-local-ignore";
 const GLOBAL: &str = ".stow-global-ignore";
@@ -59,12 +59,12 @@ pub(crate) enum Ignores {
 }
 
 impl Ignores {
-    pub(crate) fn global(home: &Path) -> Result<Self> {
-        Ok(Ignores::of_file(&home.join(GLOBAL))?.unwrap_or(Ignores::Usual))
+    pub(crate) fn global(files: &Files, home: &Path) -> Result<Self> {
+        Ok(Ignores::of_file(files, &home.join(GLOBAL))?.unwrap_or(Ignores::Usual))
     }
 
-    pub(crate) fn of_file(file: &Path) -> Result<Option<Self>> {
-        read_text(file)?.map(|text| Ignores::parse(&text, &file.display().to_string())).transpose()
+    pub(crate) fn of_file(files: &Files, file: &Path) -> Result<Option<Self>> {
+        files.text(file)?.map(|text| Ignores::parse(&text, &file.display().to_string())).transpose()
     }
 
     fn parse(text: &str, place: &str) -> Result<Self> {

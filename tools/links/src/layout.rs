@@ -1,6 +1,7 @@
 //! Which packages there are, where they go, and by what rules.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -11,8 +12,9 @@ use path_clean::PathClean;
 
 use crate::files::Files;
 use crate::ignore::{self, Ignores, Patterns};
+use crate::packages::BeforePull;
 use crate::stowrc::Options;
-use crate::{Cx, ID, config, guess};
+use crate::{Cx, ID, config, guess, own_files};
 
 /// The package that is the whole directory.
 pub(crate) const WHOLE: &str = ".";
@@ -27,6 +29,9 @@ pub(crate) struct Layout {
     /// Every package's name, whether or not it is to be linked.
     pub(crate) names: Vec<String>,
     pub(crate) files: Files,
+    pub(crate) before_pull: Option<BeforePull>,
+    /// Where the whole repo is only guessed to be one package, the names at its top that are not linked.
+    pub(crate) repo_own: BTreeSet<String>,
     /// The packages that are links to folders elsewhere, resolved.
     outside_roots: OnceCell<Vec<PathBuf>>,
     renames: Option<bool>,
@@ -45,16 +50,27 @@ pub(crate) struct Package {
 }
 
 impl Layout {
+    /// While a pull is being planned, this is the repo as that will leave it.
     pub(crate) fn read(cx: &Cx) -> Result<Self> {
+        let Some(changes) = cx.coming_changes() else {
+            return Layout::of_files(cx, Files::default());
+        };
+        // If the repo is of no use now, the pull may be what mends it.
+        let before_pull = BeforePull::find(cx).ok();
+        Ok(Layout { before_pull, ..Layout::of_files(cx, Files::after(changes))? })
+    }
+
+    pub(crate) fn of_files(cx: &Cx, files: Files) -> Result<Self> {
         let dirs = cx.dirs();
         let real =
             |path: PathBuf| path.canonicalize().or_fail(format_args!("use {}", dirs.short(&path)));
         let source = real(config::source(cx)?)?;
         let home = real(dirs.home.clone())?;
+        own_files::expect_outside(cx, &source)?;
         if cx.config.packages.is_none() {
             guess::expect_not_chezmoi(&source, &dirs.short(&source))?;
         }
-        let options = Options::read(&home, &source)?;
+        let options = Options::read(&files, &home, &source)?;
         let expand = |text: &String| cx.expand(text).map(|path| source.join(path));
         // At home, a `--dir` may be for some other directory.
         let within = options
@@ -88,8 +104,8 @@ impl Layout {
             ));
             return Err(error.hint("set `links.source` to the folder that holds the packages"));
         }
-        let files = cx.coming_changes().map(Files::after).unwrap_or_default();
         let guessed = guess::package_names(&files, &dir, &target)?;
+        let is_guessed_whole = guessed == [WHOLE] && cx.config.packages.is_none() && target == home;
         Ok(Layout {
             names: with_listed(
                 guessed,
@@ -97,10 +113,16 @@ impl Layout {
                 &files,
                 &dir,
             ),
+            repo_own: if is_guessed_whole {
+                guess::repo_own(&files, &dir, &target)
+            } else {
+                BTreeSet::new()
+            },
+            usual_ignores: Ignores::global(&files, &home)?,
             files,
+            before_pull: None,
             outside_roots: OnceCell::new(),
             renames: cx.config.dotfiles.or(options.dotfiles.then_some(true)),
-            usual_ignores: Ignores::global(&home)?,
             ignored_ends: Patterns::new("", &options.ignore, r"\z", ".stowrc")?,
             deferred: Patterns::new(r"\A", &options.defer, "", ".stowrc")?,
             overridden: Patterns::new(r"\A", &options.overrides, "", ".stowrc")?,
@@ -149,7 +171,7 @@ impl Layout {
         Ok(Package {
             name: name.to_owned(),
             renames: self.renames.unwrap_or_else(starts_renamed),
-            ignores: Ignores::of_file(&root.join(ignore::LOCAL))?
+            ignores: Ignores::of_file(&self.files, &root.join(ignore::LOCAL))?
                 .unwrap_or_else(|| self.usual_ignores.clone()),
             root,
         })
@@ -158,7 +180,7 @@ impl Layout {
     /// `path` is within the target, and starts with a slash.
     pub(crate) fn ignores(&self, package: &Package, path: &str) -> bool {
         package.ignores.cover(path)
-            || (package.name == WHOLE && path == "/.git")
+            || (package.name == WHOLE && (path == "/.git" || self.repo_own.contains(&path[1..])))
             || self.ignored_ends.find(&path[1..])
     }
 

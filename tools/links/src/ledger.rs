@@ -4,7 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use dot_tree::{Result, Tables};
+use dot_tree::{Json, Result, Tables};
+use serde::{Deserialize, Serialize};
 
 use crate::Cx;
 
@@ -12,7 +13,7 @@ const TABLES: Tables = Tables {
     owner: "links",
     migrations: &[
         "CREATE TABLE link_folders (path TEXT PRIMARY KEY, made INTEGER NOT NULL) WITHOUT ROWID",
-        "CREATE TABLE link_packages (name TEXT PRIMARY KEY) WITHOUT ROWID",
+        "CREATE TABLE link_packages (name TEXT PRIMARY KEY, standing TEXT NOT NULL) WITHOUT ROWID",
     ],
 };
 
@@ -52,27 +53,44 @@ pub(crate) fn remove_empty<'a>(cx: &Cx, emptied: impl IntoIterator<Item = &'a Pa
     })
 }
 
-pub(crate) fn packages(cx: &Cx) -> Result<BTreeSet<String>> {
-    let rows: Vec<(String,)> = cx.store().rows(&TABLES, "SELECT name FROM link_packages", ())?;
-    Ok(rows.into_iter().map(|(name,)| name).collect())
+/// What is known of a package, beside whether it has a link now.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Standing {
+    /// It is wanted, and has had no link yet: something is in the way, or the run was killed.
+    Waiting,
+    Linked,
+    /// The person took it away by name.
+    Removed,
 }
 
-pub(crate) fn add_packages<'a>(cx: &Cx, names: impl Iterator<Item = &'a String>) -> Result<()> {
+pub(crate) fn packages(cx: &Cx) -> Result<BTreeMap<String, Standing>> {
+    let rows: Vec<(String, Json<Standing>)> =
+        cx.store().rows(&TABLES, "SELECT * FROM link_packages", ())?;
+    Ok(rows.into_iter().map(|(name, standing)| (name, standing.0)).collect())
+}
+
+/// Stores each standing that is news. `None` forgets the package.
+pub(crate) fn set_packages(
+    cx: &Cx,
+    mut standings: BTreeMap<String, Option<Standing>>,
+) -> Result<()> {
     let known = packages(cx)?;
-    let new = names.filter(|name| !known.contains(*name));
-    for_each_package(cx, "INSERT OR IGNORE INTO link_packages VALUES (?)", new.collect())
-}
-
-pub(crate) fn forget_packages<'a>(cx: &Cx, names: impl Iterator<Item = &'a String>) -> Result<()> {
-    for_each_package(cx, "DELETE FROM link_packages WHERE name = ?", names.collect())
-}
-
-fn for_each_package(cx: &Cx, statement: &str, names: Vec<&String>) -> Result<()> {
-    if names.is_empty() {
+    standings.retain(|name, standing| match (known.get(name), standing) {
+        (Some(Standing::Linked), Some(Standing::Waiting)) => false,
+        (known, standing) => known != standing.as_ref(),
+    });
+    if standings.is_empty() {
         return Ok(());
     }
     cx.store().write(&TABLES, |db| {
-        let mut statement = db.prepare(statement)?;
-        names.into_iter().try_for_each(|name| statement.execute([name]).map(drop))
+        for (name, standing) in standings {
+            match standing {
+                Some(standing) => {
+                    db.execute("REPLACE INTO link_packages VALUES (?, ?)", (name, Json(standing)))?
+                }
+                None => db.execute("DELETE FROM link_packages WHERE name = ?", [name])?,
+            };
+        }
+        Ok(())
     })
 }

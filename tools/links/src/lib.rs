@@ -15,6 +15,7 @@ mod ignore;
 mod keep;
 mod layout;
 mod ledger;
+mod own_files;
 mod packages;
 mod perform;
 mod remove;
@@ -44,6 +45,7 @@ pub fn system() -> System<Config> {
         .enabled(config::is_set)
         .status(status)
         .fed_by(|cx| config::source(cx).ok(), apply::COMMAND)
+        .steered_by(&[stowrc::NAME, ignore::LOCAL])
         .first_config(config::first)
         .checkup(ID, "links", health::checkup)
         .bootstrap(Bootstrap {

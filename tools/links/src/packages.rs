@@ -1,15 +1,19 @@
 //! Which packages this machine has, where the config does not list them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use dot_tree::{Item, Result, quote};
 
+use crate::files::Files;
 use crate::layout::{Package, WHOLE, renamed, same_file};
+use crate::ledger::Standing;
+use crate::perform::{self, Step};
+use crate::survey::Survey;
 use crate::{Cx, ID, Layout, ledger};
 
 /// Hidden files that any folder may have, and that say nothing of what it is for.
-const LITTER: [&str; 4] = [".DS_Store", ".gitkeep", ".keep", ".gitattributes"];
+const LITTER: [&str; 3] = [".DS_Store", ".gitkeep", ".gitattributes"];
 
 pub(crate) struct Selection {
     pub(crate) packages: Vec<Package>,
@@ -24,16 +28,20 @@ impl Selection {
         if let Some(names) = listed {
             return Ok(Selection { packages: layout.packages(names)?, left_out: Vec::new() });
         }
-        let mut own = ledger::packages(cx)?;
+        let known = ledger::packages(cx)?;
+        let wanted = known.iter().filter(|(_, standing)| **standing != Standing::Removed);
+        let mut own: BTreeSet<String> = wanted.map(|(name, _)| name.clone()).collect();
         own.extend(linked(layout, None));
-        // A new machine has the config linked before anything else.
-        let config = cx.dirs().config_file.as_path();
-        let is_new_machine = linked(layout, Some(config)).next().is_none();
+        let mut has_chosen = known.values().any(|standing| *standing != Standing::Waiting)
+            || !in_use(cx, layout).is_empty();
+        if let Some(before) = &layout.before_pull {
+            own.extend(before.packages.iter().cloned());
+            has_chosen |= !before.packages.is_empty();
+        }
 
         let mut selection = Selection { packages: Vec::new(), left_out: Vec::new() };
         for name in &layout.names {
-            if name == WHOLE || own.contains(name) || (is_new_machine && has_dotfile(layout, name)?)
-            {
+            if name == WHOLE || own.contains(name) || (!has_chosen && has_dotfile(layout, name)?) {
                 selection.packages.push(layout.package(name)?);
             } else {
                 selection.left_out.push(name.clone());
@@ -43,20 +51,26 @@ impl Selection {
     }
 
     /// What a status lists, and does not count.
-    pub(crate) fn left_out_items(&self, cx: &Cx) -> Vec<Item> {
+    pub(crate) fn left_out_items(&self, cx: &Cx, layout: &Layout) -> Vec<Item> {
         let item = |name: &String| {
             let command = format!("{} links apply {}", cx.tool().name, quote(name));
             Item::new(ID, format!("{name}/")).hold(format!("not linked here; `{command}` links it"))
         };
-        self.left_out.iter().map(item).collect()
+        let own = |name: &String| {
+            Item::new(ID, name)
+                .hold("no dotfile, so not linked; `links.packages = [\".\"]` links all")
+        };
+        self.left_out.iter().map(item).chain(layout.repo_own.iter().map(own)).collect()
     }
 }
 
+/// The packages that have a link. The config's does not count: a new machine has it before any other.
+pub(crate) fn in_use(cx: &Cx, layout: &Layout) -> BTreeSet<String> {
+    linked(layout, Some(&cx.dirs().config_file)).collect()
+}
+
 /// The names of the packages that have a link, other than the one at `except`.
-pub(crate) fn linked<'a>(
-    layout: &'a Layout,
-    except: Option<&'a Path>,
-) -> impl Iterator<Item = String> + 'a {
+fn linked<'a>(layout: &'a Layout, except: Option<&'a Path>) -> impl Iterator<Item = String> + 'a {
     let has_link = move |name: &&String| {
         let search = Search { layout, package: name, except };
         search.finds_link(&PathBuf::new(), &layout.target)
@@ -64,30 +78,64 @@ pub(crate) fn linked<'a>(
     layout.names.iter().filter(has_link).cloned()
 }
 
+/// What is linked before a pull. Its files may all move, and leave nothing to tell that by.
+pub(crate) struct BeforePull {
+    pub(crate) packages: BTreeSet<String>,
+    /// Those that have links in them.
+    pub(crate) folders: BTreeSet<PathBuf>,
+}
+
+impl BeforePull {
+    pub(crate) fn find(cx: &Cx) -> Result<Self> {
+        let layout = Layout::of_files(cx, Files::default())?;
+        let packages: Vec<Package> =
+            linked(&layout, None).map(|name| layout.package(&name)).collect::<Result<_>>()?;
+        let links = Survey::of(cx, &layout, &packages, &[])?.linked;
+        Ok(BeforePull {
+            packages: in_use(cx, &layout),
+            folders: perform::parents(links.iter()).into_iter().map(Path::to_owned).collect(),
+        })
+    }
+}
+
 /// Keeps the ledger's packages in step with a change to links.
 pub(crate) struct Tally {
     layout: Layout,
-    linked_before: BTreeSet<String>,
+    in_use_before: BTreeSet<String>,
+    /// What becomes of a package whose last link the step takes away.
+    once_unlinked: Option<Standing>,
 }
 
 impl Tally {
-    /// Call it before linking `items`, so that the next run finishes one that is killed.
-    pub(crate) fn begin<'a>(
-        cx: &Cx,
-        items: impl Iterator<Item = &'a Item>,
-    ) -> Result<Option<Self>> {
+    /// Call it before `step` runs, so that the next run finishes one that is killed.
+    pub(crate) fn begin(cx: &Cx, step: &Step) -> Result<Option<Self>> {
         // An undo works without the repo.
         let Ok(layout) = Layout::read(cx) else { return Ok(None) };
-        let owners: BTreeSet<&String> = items.filter_map(|item| item.to.as_ref()).collect();
-        ledger::add_packages(cx, layout.names.iter().filter(|name| owners.contains(name)))?;
-        let linked_before = linked(&layout, None).collect();
-        Ok(Some(Tally { layout, linked_before }))
+        let owners: BTreeSet<&String> = step.items().filter_map(|item| item.to.as_ref()).collect();
+        let wanted = layout.names.iter().filter(|name| owners.contains(name));
+        ledger::set_packages(
+            cx,
+            wanted.map(|name| (name.clone(), Some(Standing::Waiting))).collect(),
+        )?;
+
+        let once_unlinked = if cx.is_undoing() {
+            None
+        } else if step.named {
+            Some(Standing::Removed)
+        } else {
+            // After a bare `remove`, a bare `apply` brings the same packages back.
+            Some(Standing::Linked)
+        };
+        Ok(Some(Tally { in_use_before: in_use(cx, &layout), layout, once_unlinked }))
     }
 
-    /// A package whose last link was just taken away is no longer this machine's.
     pub(crate) fn end(self, cx: &Cx) -> Result<()> {
-        let linked_now: BTreeSet<String> = linked(&self.layout, None).collect();
-        ledger::forget_packages(cx, self.linked_before.difference(&linked_now))
+        let mut standings = BTreeMap::new();
+        standings.extend(self.in_use_before.into_iter().map(|name| (name, self.once_unlinked)));
+        standings.extend(
+            in_use(cx, &self.layout).into_iter().map(|name| (name, Some(Standing::Linked))),
+        );
+        ledger::set_packages(cx, standings)
     }
 }
 

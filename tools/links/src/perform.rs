@@ -7,6 +7,7 @@ use dot_tree::text::counted;
 use dot_tree::{Error, Item, Kind, Record, Result, Task, parallel};
 
 use crate::keep::Rescue;
+use crate::layout::same_file;
 use crate::packages::Tally;
 use crate::swap::{BESIDE, Entry, Swap, make_folder};
 use crate::{Cx, ID, ledger};
@@ -18,8 +19,11 @@ pub(crate) type Progress<'a> = dot_tree::Progress<'a, Swap>;
 const FOLDERS_AT_ONCE: usize = 4;
 
 pub(crate) fn step(id: &str, title: &str, work: impl IntoIterator<Item = (Item, Swap)>) -> Step {
-    let task =
-        |(item, work): (Item, Swap)| Task { item, undoable: work.from != Entry::Leftover, work };
+    let task = |(item, work): (Item, Swap)| Task {
+        item,
+        undoable: !matches!(work.from, Entry::Leftover | Entry::Twin(_)),
+        work,
+    };
     // Alone, since two steps may build beside the same folder's files.
     Step { attended: true, ..Step::new(id, title, work.into_iter().map(task).collect()) }
 }
@@ -48,7 +52,7 @@ pub(crate) fn apply(cx: &Cx, step: &Step, progress: &Progress) -> Result<()> {
     )?;
     let swaps: Vec<&Swap> = step.tasks.iter().map(|task| &task.work).collect();
     note_folders(cx, &swaps)?;
-    let tally = Tally::begin(cx, step.items())?;
+    let tally = Tally::begin(cx, step)?;
     let rescue = Rescue::new(backups(cx));
 
     // A swap that builds beside its place needs that name to itself.
@@ -191,12 +195,14 @@ pub(crate) fn undo(cx: &Cx, id: &str, records: Vec<Record<Swap>>) -> Result<Step
 
 /// What a killed run left in the folders of `records`: something half built, or a folder with nothing in it.
 fn leftovers(cx: &Cx, records: &[Record<Swap>]) -> Result<Vec<(Item, Swap)>> {
-    let (known, empty) = (ledger::folders(cx)?, Entry::Folder(Vec::new()));
-    let linked = records
-        .iter()
-        .filter(|record| record.undo.from == Entry::Absent)
-        .map(|record| &record.undo.path);
-    let made: BTreeSet<&Path> = parents(linked)
+    let known = ledger::folders(cx)?;
+    let empty = Entry::Folder(Vec::new());
+    let new_paths = records.iter().filter_map(
+        |Record { undo: Swap { path, from, .. }, .. }| {
+            if *from == Entry::Absent { Some(path) } else { from.kept() }
+        },
+    );
+    let made: BTreeSet<&Path> = parents(new_paths)
         .into_iter()
         .flat_map(Path::ancestors)
         .filter(|folder| known.get(*folder) == Some(&true))
@@ -208,9 +214,15 @@ fn leftovers(cx: &Cx, records: &[Record<Swap>]) -> Result<Vec<(Item, Swap)>> {
     let beside = parents(records.iter().map(|record| &record.undo.path))
         .into_iter()
         .map(|folder| folder.join(BESIDE));
+    // A run that was killed before its swap has only given the file a second name.
+    let twins = records.iter().filter_map(|Record { undo: Swap { path, from, .. }, .. }| {
+        let kept = from.kept().filter(|kept| from.is_at(path) && same_file(kept, path))?;
+        Some((kept.clone(), Entry::Twin(path.clone())))
+    });
     let built =
-        beside.filter(|path| !Entry::Absent.is_at(path)).map(|path| (path, Entry::Leftover));
+        beside.filter(|path| path.symlink_metadata().is_ok()).map(|path| (path, Entry::Leftover));
     Ok(built
+        .chain(twins)
         .chain(unused)
         .map(|(path, from)| removal(cx.dirs().short(&path), path, from))
         .collect())

@@ -1,6 +1,7 @@
 use dot_tree::{Access, Change, Command, Record, Result};
 
-use crate::layout::same_file;
+use crate::layout::{Package, same_file};
+use crate::ledger::Standing;
 use crate::packages::Selection;
 use crate::perform::{self, Progress, Step};
 use crate::survey::Survey;
@@ -47,12 +48,15 @@ impl Change<Config> for Remove {
             named: !self.packages.is_empty(),
             ..perform::step(ID, "links", dead.chain(live))
         };
-        if step.tasks.is_empty() && !cx.call().check {
+        if step.named && step.tasks.is_empty() && !cx.call().check {
             // With no link left to take away, as after `stow -D`, they are still no longer wanted.
-            ledger::forget_packages(cx, packages.iter().map(|package| &package.name))?;
+            let removed =
+                packages.iter().map(|package| (package.name.clone(), Some(Standing::Removed)));
+            ledger::set_packages(cx, removed.collect())?;
         }
         let listed =
             layout.packages(cx.config.packages.as_deref().unwrap_or_default()).unwrap_or_default();
+        let is_listed = |package: &Package| listed.iter().any(|listed| listed.name == package.name);
         if step.tasks.iter().any(|task| {
             cx.dirs()
                 .config_file
@@ -63,11 +67,7 @@ impl Change<Config> for Remove {
                 "this includes the config; `{} undo` brings it back",
                 cx.tool().name
             ));
-        } else if !step.tasks.is_empty()
-            && packages
-                .iter()
-                .any(|package| listed.iter().any(|listed| listed.name == package.name))
-        {
+        } else if !step.tasks.is_empty() && (!step.named || packages.iter().any(is_listed)) {
             step.notes.push(
                 "the next apply links them again, unless `links.packages` leaves them out"
                     .to_owned(),

@@ -1,10 +1,13 @@
 //! The options in `.stowrc` files.
 
-use std::io::ErrorKind;
 use std::path::Path;
 
 use clap::Parser;
-use dot_tree::{Error, OrFail, Result, usage_error};
+use dot_tree::{Error, Result, usage_error};
+
+use crate::files::Files;
+
+pub(crate) const NAME: &str = ".stowrc";
 
 #[derive(Default, Parser)]
 #[command(
@@ -46,9 +49,9 @@ const IDLE: [&str; 9] = [
 
 impl Options {
     /// The options of the home's file, overridden by the source's, as when Stow is run in the source.
-    pub(crate) fn read(home: &Path, source: &Path) -> Result<Self> {
-        let (outer, mut own) =
-            (Options::of_file(&home.join(".stowrc"))?, Options::of_file(&source.join(".stowrc"))?);
+    pub(crate) fn read(files: &Files, home: &Path, source: &Path) -> Result<Self> {
+        let outer = Options::of_file(files, &home.join(NAME))?;
+        let mut own = Options::of_file(files, &source.join(NAME))?;
         own.outer_dir = outer.dir;
         own.target = own.target.or(outer.target);
         own.dotfiles |= outer.dotfiles;
@@ -58,9 +61,10 @@ impl Options {
         Ok(own)
     }
 
-    fn of_file(file: &Path) -> Result<Self> {
-        let parsed =
-            read_text(file)?.map_or_else(|| Ok(Options::default()), |text| Options::of_text(&text));
+    fn of_file(files: &Files, file: &Path) -> Result<Self> {
+        let parsed = files
+            .text(file)?
+            .map_or_else(|| Ok(Options::default()), |text| Options::of_text(&text));
         parsed.map_err(|why| Error::failed(format!("{}: {why}", file.display())))
     }
 
@@ -84,19 +88,6 @@ impl Options {
             .try_get_matches_from(words)
             .and_then(|matches| clap::FromArgMatches::from_arg_matches(&matches));
         matches.map_err(|cause| usage_error(&cause).message)
-    }
-}
-
-/// One of Stow's files, if it is there.
-pub(crate) fn read_text(file: &Path) -> Result<Option<String>> {
-    match std::fs::read(file) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-        bytes => Ok(Some(
-            encoding_rs::UTF_8
-                .decode(&bytes.or_fail(format_args!("read {}", file.display()))?)
-                .0
-                .into_owned(),
-        )),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Comparing what the packages want with what is in the target.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::FileType;
 use std::os::unix::fs::MetadataExt;
@@ -10,7 +10,7 @@ use dot_tree::{Item, Kind, OrFail, Result};
 use path_clean::PathClean;
 
 use crate::conflict::{Conflict, Obstacle};
-use crate::layout::{Layout, Package, same_file};
+use crate::layout::{Layout, Package, WHOLE, same_file};
 use crate::swap::{BESIDE, Entry, Links, Swap, links_in};
 use crate::wanted::{self, Claim, Place, claims, winner};
 use crate::{Cx, ID, ledger};
@@ -56,7 +56,9 @@ impl<'a> Survey<'a> {
             layout.target.exists(),
         )?;
         // A folder that has left every package may still hold links to it.
-        for real in ledger::folders(cx)?.into_keys() {
+        let mut known: BTreeSet<PathBuf> = ledger::folders(cx)?.into_keys().collect();
+        known.extend(layout.before_pull.iter().flat_map(|before| before.folders.clone()));
+        for real in known {
             if !survey.folders.contains(&real)
                 && real.canonicalize().is_ok_and(|found| found == real && found.is_dir())
                 && !layout.holds(&real)
@@ -283,7 +285,8 @@ impl<'a> Survey<'a> {
                             .iter()
                             .any(|name| self.layout.find(name) == Some(&owner))) =>
             {
-                let item = Item { reason: Some(format!("its file has left {owner}")), ..item };
+                let place = if owner == WHOLE { "the repo" } else { &owner };
+                let item = Item { reason: Some(format!("its file has left {place}")), ..item };
                 self.work.push((item, Swap { path, from: Entry::Link(link), to: Entry::Absent }));
             }
             None if self.leads_nowhere_in_repo(&path, &link) => self.strays.push(path),

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use crate::keep::{self, Rescue};
+use crate::layout::same_file;
 
 /// The name under which something is built beside its place. What it replaces then has that name.
 pub(crate) const BESIDE: &str = ".dot-links-swap";
@@ -33,6 +34,8 @@ pub(crate) enum Entry {
     Folder(Links),
     /// Whatever a killed run left at [`BESIDE`].
     Leftover,
+    /// A second name, which a killed run left, for the file at this path.
+    Twin(PathBuf),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -52,6 +55,10 @@ impl Entry {
             Entry::File { .. } => path.symlink_metadata().is_ok_and(|found| found.is_file()),
             Entry::Folder(links) => links_in(path).is_some_and(|found| found == *links),
             Entry::Leftover => path.ends_with(BESIDE),
+            Entry::Twin(other) => {
+                path.symlink_metadata().is_ok_and(|found| found.nlink() > 1)
+                    && same_file(path, other)
+            }
         }
     }
 
@@ -61,7 +68,7 @@ impl Entry {
 
     fn build(&self, at: &Path, for_path: &Path) -> io::Result<()> {
         match self {
-            Entry::Absent | Entry::Leftover => Ok(()),
+            Entry::Absent | Entry::Leftover | Entry::Twin(_) => Ok(()),
             Entry::Link(destination) => symlink(destination, at),
             Entry::File { kept } => keep::bring_back(kept, at),
             Entry::Folder(links) => {
@@ -87,7 +94,7 @@ impl Swap {
         match (from, to) {
             (Entry::Absent, Entry::Link(destination)) => return symlink(destination, path),
             _ if !from.is_at(path) => return Err(io::Error::other("it has just been changed")),
-            (Entry::Leftover, _) => return rescue.clear(path, path, None),
+            (Entry::Leftover | Entry::Twin(_), _) => return rescue.clear(path, path, None),
             (Entry::Folder(links), Entry::Absent) if links.is_empty() => {
                 return fs::remove_dir(path);
             }

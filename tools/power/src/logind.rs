@@ -92,11 +92,11 @@ impl Logind {
                 Code::Refused,
                 format!("logind did not accept the {}: {cause}", transition.name),
             );
-            match error.message.contains("InteractiveAuthorizationRequired") {
-                true => Error { code: Code::NeedsYou, ..error }
-                    .hint("it needs a password: run it on a terminal"),
-                false => error,
+            if !error.message.contains("InteractiveAuthorizationRequired") {
+                return error;
             }
+            Error { code: Code::NeedsYou, ..error }
+                .hint("it needs a password: run it on a terminal")
         })
     }
 

@@ -1,4 +1,4 @@
-use dot_tree::text::redact;
+use dot_tree::secrets::redact_urls;
 use dot_tree::{Command, Error, Output, Page, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -61,7 +61,21 @@ fn logs(cx: &Cx, Logs { unit, lines }: Logs) -> Result<Log> {
     if let Some(manager) = manager.filter(|_| text.is_empty()) {
         manager.existing(&name)?;
     }
-    Ok(Log { unit: name, lines: text.lines().map(|line| redact(line).into_owned()).collect() })
+    Ok(Log { unit: name, lines: without_secrets(cx, &text) })
+}
+
+/// The journal's lines. A secret is often known by how its message starts, so each is searched without its heading.
+fn without_secrets(cx: &Cx, journal: &str) -> Vec<String> {
+    let heading_length = |line: &str| {
+        let is_continuation = line.starts_with(' ');
+        line.find(": ").filter(|_| !is_continuation).map_or(0, |at| at + ": ".len())
+    };
+    let (headings, messages): (Vec<&str>, Vec<&str>) =
+        journal.lines().map(|line| line.split_at(heading_length(line))).unzip();
+    let messages = messages.join("\n");
+    let messages = cx.conceal(&messages);
+    let line = |(heading, message)| format!("{heading}{}", redact_urls(message));
+    headings.into_iter().zip(messages.split('\n')).map(line).collect()
 }
 
 impl Output for Log {

@@ -29,7 +29,7 @@ pub(crate) struct Events<'a> {
 impl<'a> Events<'a> {
     /// Nothing that the tab prints after this returns is missed.
     pub(crate) fn of(cx: &'a Cx<'a>, tab: &'a Tab) -> Result<Self> {
-        let mut listener = tmux::program(cx)
+        let mut listener = tmux::program(cx)?
             .args(["-C", "attach-session", "-E", "-f", "ignore-size", "-t", &tab.pane.session])
             .listen()?;
         let silent = || Error::failed("tmux does not answer");
@@ -68,7 +68,7 @@ impl<'a> Events<'a> {
 
     /// tmux can miss the signal of a shell's end. The end of any other child makes it look again.
     fn exit_code(&self) -> Result<Option<i32>> {
-        tmux::program(self.cx).args(["run-shell", "true"]).accept(&[]).read()?;
+        tmux::program(self.cx)?.args(["run-shell", "true"]).accept(&[]).read()?;
         Ok(self.tab.again(self.cx)?.and_then(|tab| tab.pane.exit_code))
     }
 }

@@ -103,7 +103,7 @@ pub(crate) fn type_text(cx: &Cx, tab: &Tab, text: &str, manner: Manner) -> Resul
     };
     // Only a buffer takes any bytes, of any length.
     let buffer = format!("dot-{}-{:?}", std::process::id(), std::thread::current().id());
-    tmux::script(cx, &[&["load-buffer", "-b", &buffer, "-"]]).input(bytes).read()?;
+    tmux::script(cx, &[&["load-buffer", "-b", &buffer, "-"]])?.input(bytes).read()?;
     let pasted = input(cx, tab, text, &["paste-buffer", flags, "-b", &buffer, "-t", &tab.pane.id]);
     if pasted.is_err() {
         let _ = tmux::run(&cx.despite_cancel(), &[&["delete-buffer", "-b", &buffer]]);

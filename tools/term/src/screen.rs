@@ -30,7 +30,10 @@ pub(crate) fn room(cx: &Cx) -> usize {
 }
 
 /// The end of `text` that fits in an answer, from the start of a line if it can be, and whether that is not all.
+/// For an agent, secrets are hidden.
 pub(crate) fn tail(cx: &Cx, text: &str) -> (String, bool) {
+    // Before it is cut, or half of a secret could be left.
+    let text = cx.conceal(text);
     // A line's end takes two bytes in JSON.
     let mut size = 0;
     let start = text.char_indices().rev().find(|(_, c)| {
@@ -39,6 +42,6 @@ pub(crate) fn tail(cx: &Cx, text: &str) -> (String, bool) {
     });
     match start.map(|(at, c)| &text[at + c.len_utf8()..]) {
         Some(rest) => (rest.split_once('\n').map_or(rest, |(_, whole)| whole).to_owned(), true),
-        None => (text.to_owned(), false),
+        None => (text.into_owned(), false),
     }
 }

@@ -11,6 +11,16 @@ use dot_tree::{Code, Error, Result, files};
 use crate::Cx;
 use crate::tab::Tab;
 
+/// Keeps the usual REPLs from saving what is typed into them.
+const NO_HISTORY: [&str; 6] = [
+    "PYTHON_HISTORY=/dev/null",
+    "NODE_REPL_HISTORY=",
+    "PSQL_HISTORY=/dev/null",
+    "MYSQL_HISTFILE=/dev/null",
+    "SQLITE_HISTORY=/dev/null",
+    "REDISCLI_HISTFILE=/dev/null",
+];
+
 pub(crate) const TAB_VARIABLE: &str = "DOT_TAB";
 /// The shells that there are hooks for, each in a file of its name.
 pub(crate) const HOOKED: [&str; 3] = ["bash", "zsh", "fish"];
@@ -58,6 +68,7 @@ pub(crate) fn launch(cx: &Cx, id: &str) -> Result<Launch> {
         format!("DOT_TAB_STATE={}", text(&state_file(cx, id))),
         format!("DOT_TAB_HOOKS={}", text(&hooks)),
     ];
+    words.extend(NO_HISTORY.map(str::to_owned));
     match shell.as_str() {
         "bash" => {
             words.extend([text(&program), "--rcfile".to_owned(), text(&hooks.join("bashrc"))]);
@@ -85,7 +96,7 @@ fn find_shell(cx: &Cx) -> Result<PathBuf> {
         .clone()
         .or_else(|| std::env::var("SHELL").ok())
         .unwrap_or_else(|| "bash".to_owned());
-    cx.find(shellexpand::tilde(chosen.trim()).as_ref()).ok_or_else(|| {
+    cx.find(cx.expand(&chosen)?).ok_or_else(|| {
         Error::new(Code::NotFound, format!("there is no shell `{chosen}`"))
             .hint("set `shell` under [term] in the config")
     })

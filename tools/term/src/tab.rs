@@ -67,6 +67,13 @@ pub(crate) struct Tab {
     pub(crate) pane: Pane,
 }
 
+/// Titles can be traded, so a question names the number too.
+impl std::fmt::Display for Tab {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} (tab {})", self.title, self.pty_id)
+    }
+}
+
 /// What only the code needs of a tab.
 #[derive(Clone)]
 pub(crate) struct Pane {
@@ -292,7 +299,7 @@ impl Tab {
         ];
         let commands =
             [if cx.config.server.is_none() { &private[..] } else { &[] }, &[&create]].concat();
-        let pane = tmux::script(cx, &commands).hosting().read()?.stdout.trim().to_owned();
+        let pane = tmux::script(cx, &commands)?.hosting().read()?.stdout.trim().to_owned();
 
         let options = [
             ("remain-on-exit", "on"),

@@ -9,14 +9,14 @@ pub(crate) const SESSION: &str = "dot";
 /// What a socket's address holds on every system.
 const LONGEST_SOCKET_PATH: usize = 103;
 
-pub(crate) fn program<'a>(cx: &Cx<'a>) -> Program<'a> {
+pub(crate) fn program<'a>(cx: &Cx<'a>) -> Result<Program<'a>> {
     let tmux = cx.program("tmux").arg("-u").env("TMUX", "");
-    match cx.config.server.as_deref().map(str::trim) {
-        Some(path) if path.contains('/') => tmux.arg("-S").arg(shellexpand::tilde(path).as_ref()),
-        Some(name) => tmux.args(["-L", name]),
+    Ok(match cx.config.server.as_ref().map(|server| cx.expand(server)).transpose()? {
+        Some(path) if path.contains('/') => tmux.arg("-S").arg(path),
+        Some(name) => tmux.args(["-L", &name]),
         // The person's config could restore sessions, or change what the commands here mean.
         None => with_private_socket(cx, tmux.args(["-f", "/dev/null"])),
-    }
+    })
 }
 
 fn with_private_socket<'a>(cx: &Cx<'a>, tmux: Program<'a>) -> Program<'a> {
@@ -31,15 +31,15 @@ fn with_private_socket<'a>(cx: &Cx<'a>, tmux: Program<'a>) -> Program<'a> {
 }
 
 /// tmux with `commands`, to be run in order.
-pub(crate) fn script<'a>(cx: &Cx<'a>, commands: &[&[&str]]) -> Program<'a> {
+pub(crate) fn script<'a>(cx: &Cx<'a>, commands: &[&[&str]]) -> Result<Program<'a>> {
     let words = commands.iter().flat_map(|command| {
         [";".to_owned()].into_iter().chain(command.iter().map(|word| literal(word)))
     });
-    program(cx).args(words.skip(1))
+    Ok(program(cx)?.args(words.skip(1)))
 }
 
 pub(crate) fn run(cx: &Cx, commands: &[&[&str]]) -> Result<String> {
-    Ok(script(cx, commands).read()?.stdout)
+    Ok(script(cx, commands)?.read()?.stdout)
 }
 
 /// As [`run`], but no word is on a command line, where other users could read it.
@@ -49,7 +49,7 @@ pub(crate) fn run_privately(cx: &Cx, commands: &[&[&str]]) -> Result<()> {
         .map(|words| words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))
         .collect();
     let script = commands.join(" ; ") + "\n";
-    program(cx).args(["source-file", "-"]).input(script).read().map(drop)
+    program(cx)?.args(["source-file", "-"]).input(script).read().map(drop)
 }
 
 /// `word` for a file of tmux commands, where `$`, `~` and `#` have meanings.
@@ -67,7 +67,7 @@ fn quoted(word: &str) -> String {
 
 /// As [`run`], but `None` if no server is running.
 pub(crate) fn ask(cx: &Cx, commands: &[&[&str]]) -> Result<Option<String>> {
-    let exit = script(cx, commands).accept(&[]).read()?;
+    let exit = script(cx, commands)?.accept(&[]).read()?;
     let absent =
         ["no server running", "(No such file or directory)", "server exited", "no current target"];
     if absent.iter().any(|sign| exit.stderr.contains(sign)) {

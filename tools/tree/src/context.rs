@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -25,13 +26,21 @@ pub(crate) struct Session<'a> {
     pub(crate) frontend: &'a dyn Frontend,
     dirs: Dirs,
     pub(crate) config: OnceLock<Result<Arc<Config>>>,
+    pub(crate) real_config_file: OnceLock<PathBuf>,
     store: OnceLock<Store>,
     pub(crate) environment: Mutex<Option<Environment>>,
     shared: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
-    /// The run whose step made this call.
-    pub(crate) parent_run: Option<i64>,
+    pub(crate) parent: Option<Parent>,
     /// See [`Context::coming_changes`].
     pub(crate) coming_changes: Option<&'a FileChanges>,
+}
+
+/// The step that made a call.
+#[derive(Clone, Copy)]
+pub(crate) struct Parent {
+    pub(crate) run: i64,
+    /// Its own plan had what the call is to do, so the person is not asked to pick again.
+    pub(crate) has_shown_it: bool,
 }
 
 impl<'a> Session<'a> {
@@ -48,10 +57,11 @@ impl<'a> Session<'a> {
             frontend,
             dirs: tool.dirs()?,
             config: OnceLock::new(),
+            real_config_file: OnceLock::new(),
             store: OnceLock::new(),
             environment: Mutex::default(),
             shared: Mutex::default(),
-            parent_run: None,
+            parent: None,
             coming_changes: None,
         })
     }
@@ -191,6 +201,11 @@ impl<'a> Context<'a> {
             cancel: self.cancel.clone(),
             ..call
         })
+    }
+
+    /// Whether the step in hand takes back an earlier one.
+    pub fn is_undoing(&self) -> bool {
+        self.undoing.is_some()
     }
 
     /// The id of the command whose change this is: the call's own, or in an undo, the undone run's.

@@ -42,6 +42,7 @@ mod call;
 mod change;
 mod checkup;
 mod command;
+mod conceal;
 mod config;
 mod context;
 mod dirs;

@@ -64,6 +64,7 @@ pub struct Branch {
     pub(crate) relevant: Option<Condition>,
     pub(crate) checkups: Vec<Checkup>,
     pub(crate) feed: Option<Feed>,
+    pub(crate) steering_files: &'static [&'static str],
     pub bootstraps: Vec<Bootstrap>,
     pub switches: Vec<Switch>,
     pub(crate) after_background_check: Option<Observer>,
@@ -93,6 +94,7 @@ impl<C: Settings> System<C> {
             relevant: None,
             checkups: Vec::new(),
             feed: None,
+            steering_files: &[],
             bootstraps: Vec::new(),
             switches: Vec::new(),
             after_background_check: None,
@@ -171,6 +173,12 @@ impl<C: Settings> System<C> {
     ) -> Self {
         let folder: Locate = Box::new(move |context| folder(&context.typed().ok()?));
         self.branch.feed = Some(Feed { folder, follow_up });
+        self
+    }
+
+    /// Names the files, in the folder that [feeds](System::fed_by) it, whose text decides what the follow-up does.
+    pub fn steered_by(mut self, names: &'static [&'static str]) -> Self {
+        self.branch.steering_files = names;
         self
     }
 

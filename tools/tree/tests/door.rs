@@ -211,26 +211,12 @@ fn a_panic_fails_its_call_or_its_step_alone() {
 }
 
 #[test]
-fn a_removal_that_nobody_saw_is_left_to_the_person() {
+fn a_step_that_runs_whole_is_left_to_the_person_once_it_has_grown() {
     let bench = Bench::new();
-    for (later, state) in [
-        (
-            "a
-b
--seen",
-            "done",
-        ),
-        (
-            "a
--seen
--new",
-            "needsYou",
-        ),
-    ] {
-        bench.plan(
-            "a
--seen",
-        );
+    for (later, state) in
+        [("-seen", "done"), ("a\nb\n-seen", "needsYou"), ("a\n-seen\n-new", "needsYou")]
+    {
+        bench.plan("a\n-seen");
         let report = bench
             .call(Call::new("s.work"), &someone(false, Pick::All, || bench.plan(later)))
             .unwrap();

@@ -124,7 +124,7 @@ impl Change<Config> for Apply {
             ids.iter().copied().filter(|id| !planned.contains_key(*id)).collect();
         let mut groups =
             if unplanned.is_empty() { Vec::new() } else { self.check(cx, &unplanned)? };
-        for group in planned.into_values().filter(|group| ids.contains(&group.id.as_str())) {
+        for group in planned.values().filter(|group| ids.contains(&group.id.as_str())).cloned() {
             let source = usable(cx, &group.id)?;
             let items = source.recheck(&cx.within(cx.config.timeout.0), group.items)?;
             groups.push(Group { items, ..group });
@@ -132,6 +132,11 @@ impl Change<Config> for Apply {
         let mut steps = self.steps(cx, ids, &groups)?;
         for step in &mut steps {
             step.notes.extend(usable(cx, &step.id).err().map(|gone| gone.message));
+            if let Some(before) = planned.get(&step.id)
+                && let Some(now) = groups.iter().find(|group| group.id == step.id)
+            {
+                name_newly_held(step, before, now);
+            }
         }
         Ok(steps)
     }
@@ -311,6 +316,14 @@ impl Apply {
         }
         Ok(step)
     }
+}
+
+/// Says why an item that was pending is now left alone, as a repo is that was edited meanwhile.
+fn name_newly_held(step: &mut Step, before: &Group, now: &Group) {
+    let was_pending =
+        |item: &Item| before.items.iter().any(|old| old.id == item.id && is_pending(old));
+    let held = now.items.iter().filter(|item| item.held && !is_pending(item) && was_pending(item));
+    step.notes.extend(held.map(Item::explained));
 }
 
 /// The wanted packages of a source that is absent, if an earlier one of `steps` may install it.

@@ -203,15 +203,14 @@ pub(crate) fn offer_after_undo(cx: &Context<'_>, report: &mut Report) -> Result<
     if ids.is_empty() {
         return Ok(());
     }
-    let (hold, them) = (Call::new("updates.hold").with("items", ids.clone()), ids.join(", "));
-    let note = match cx.offer(&format!("Hold {them}, so that the next update leaves it?"))
-        && cx.forward(hold.clone()).is_ok()
-    {
-        true => format!("Holding {them}."),
-        false => format!(
-            "The next update would bring it back: `{}` prevents that.",
-            cx.tool().command_line(&hold)
-        ),
+    let them = ids.join(", ");
+    let hold = Call::new("updates.hold").with("items", ids);
+    let is_wanted = cx.offer(&format!("Hold {them}, so that the next update leaves it?"));
+    let note = if is_wanted && cx.forward(hold.clone()).is_ok() {
+        format!("Holding {them}.")
+    } else {
+        let command = cx.tool().command_line(&hold);
+        format!("The next update would bring it back: `{command}` prevents that.")
     };
     report.notes.push(note);
     Ok(())

@@ -17,6 +17,7 @@ pub(super) fn command() -> Command<()> {
     Command::change::<Fix>("fix", Access::Ask)
         .suggest("checks", |cx| Ok(ids(cx).into_iter().map(str::to_owned).collect()))
         .example("--check")
+        .example("store")
 }
 
 fn ids(cx: &Cx) -> Vec<&'static str> {

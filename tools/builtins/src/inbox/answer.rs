@@ -114,7 +114,7 @@ fn outdate(cx: &Cx, decision: Decision, why: &str) -> Error {
     match claim(cx, decision, State::Outdated) {
         Ok(Decision { id, line, .. }) => {
             Error::failed(format!("decision {id} no longer holds, as {why}"))
-                .hint(format!("run `{line}` yourself"))
+                .hint(format!("`{line} --check` shows what it would do now"))
         }
         Err(error) => error,
     }

@@ -69,7 +69,7 @@ impl Propose {
         {
             return Err(Error::new(
                 Code::Refused,
-                "the parameters hold a secret, which a proposal would store",
+                "a proposal would store its parameters, and these may hold a secret",
             )
             .hint("ask the person to run it"));
         }

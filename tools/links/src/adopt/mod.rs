@@ -1,6 +1,6 @@
 mod refusal;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -41,13 +41,15 @@ impl Change<Config> for Adopt {
     type Undo = Swap;
 
     fn plan(&self, cx: &Cx) -> Result<Vec<Step>> {
-        let layout = Layout::read(cx)?;
+        let mut layout = Layout::read(cx)?;
+        // Whatever is adopted is meant to be linked.
+        layout.repo_own.clear();
         let package = self.package(&layout)?;
-        let mut files = BTreeMap::new();
-        let mut notes = Vec::new();
+        let mut found = Found::default();
         for typed in &self.paths {
-            gather(cx, &layout, &package, &locate(cx, &layout, typed)?, &mut files, &mut notes)?;
+            gather(cx, &layout, &package, &locate(cx, &layout, typed)?, &mut found)?;
         }
+        let Found { files, leftovers, mut notes } = found;
         let backups = perform::backups(cx);
         let mut others =
             Selection::of(cx, &layout, &[]).map(|own| own.packages).unwrap_or_default();
@@ -79,8 +81,11 @@ impl Change<Config> for Adopt {
             let kept = if source.exists() { perform::backup_of(&item, &backups) } else { source };
             (item, Swap { path, from: Entry::File { kept }, to })
         };
-        let mut step =
-            Step { named: true, ..perform::step(ID, "links", files.into_iter().map(adoption)) };
+        let leftovers = leftovers
+            .into_iter()
+            .map(|path| perform::removal(layout.name(&path), path, Entry::Leftover));
+        let work = leftovers.chain(files.into_iter().map(adoption));
+        let mut step = Step { named: true, ..perform::step(ID, "links", work) };
         if step.tasks.is_empty() && !notes.is_empty() {
             return Err(Error::failed(format!("there is nothing to adopt: {}", notes.join("; "))));
         }
@@ -134,12 +139,8 @@ impl Adopt {
 
 /// The path that was `typed`, as it is named under the target.
 fn locate(cx: &Cx, layout: &Layout, typed: &str) -> Result<PathBuf> {
-    let path = if typed.starts_with(['~', '$']) {
-        cx.path(typed)?
-    } else {
-        std::path::absolute(typed).or_fail(format_args!("find `{typed}`"))?
-    };
-    let path = path.clean();
+    let path = std::path::absolute(cx.expand_argument(typed));
+    let path = path.or_fail(format_args!("find `{typed}`"))?.clean();
     path.symlink_metadata()
         .map_err(|cause| Error::new(Code::NotFound, format!("cannot adopt {typed}: {cause}")))?;
     let is_target = |above: &&Path| above.canonicalize().is_ok_and(|real| real == layout.target);
@@ -153,15 +154,28 @@ fn locate(cx: &Cx, layout: &Layout, typed: &str) -> Result<PathBuf> {
     }
 }
 
-/// Adds the files at or under `path` to `files`: where each really is, and where it is to be kept.
+/// What there is at the paths that were named.
+#[derive(Default)]
+struct Found {
+    /// Where each file really is, and where it is to be kept.
+    files: BTreeMap<PathBuf, PathBuf>,
+    /// What a killed run left beside them.
+    leftovers: BTreeSet<PathBuf>,
+    notes: Vec<String>,
+}
+
+/// Adds what is at or under `path`.
 fn gather(
     cx: &Cx,
     layout: &Layout,
     package: &Package,
     path: &Path,
-    files: &mut BTreeMap<PathBuf, PathBuf>,
-    notes: &mut Vec<String>,
+    found: &mut Found,
 ) -> Result<()> {
+    let Found { files, leftovers, notes } = found;
+    leftovers.extend(
+        Some(path.with_file_name(BESIDE)).filter(|beside| beside.symlink_metadata().is_ok()),
+    );
     let own: Vec<PathBuf> = [cx.dirs().state(""), cx.dirs().cache("")]
         .iter()
         .filter_map(|folder| folder.canonicalize().ok())
@@ -175,11 +189,14 @@ fn gather(
         let seen = Path::new("/").join(inside).with_file_name(kept.file_name().unwrap_or_default());
         let real = entry.path().canonicalize().ok();
         let skipped = match real {
+            _ if entry.file_name() == BESIDE => {
+                leftovers.insert(entry.path().to_owned());
+                None
+            }
             Some(real) if layout.holds(&real) => None,
             Some(real) if own.iter().any(|folder| real.starts_with(folder)) => {
                 Some("it is dot's own record of this machine")
             }
-            _ if entry.file_name() == BESIDE => None,
             _ if layout.ignores(package, &seen.to_string_lossy()) => {
                 Some("the package's ignore list covers it")
             }

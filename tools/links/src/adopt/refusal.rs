@@ -35,7 +35,8 @@ pub(super) fn expect_no_secret(file: &Path, name: &str) -> Result<()> {
     if found.iter().any(|secret| secret.kind == SecretKind::PrivateKey) {
         return Err(private_key());
     }
-    let Some(first) = found.first() else { return Ok(()) };
+    // In a picture, some bytes always look like a password.
+    let Some(first) = found.first().filter(|_| !is_binary(text.as_bytes())) else { return Ok(()) };
     let line = text[..first.range.start].matches('\n').count() + 1;
     Err(refusal(&format!("a token or a password on line {line}")).hint(
         "keep it in a file outside the repo; if it is no secret, move the file into the package yourself, and apply",
@@ -94,8 +95,12 @@ fn read(file: &Path, name: &str) -> Result<String> {
     let mut bytes = Vec::new();
     opened.read_to_end(&mut bytes).or_fail(what)?;
     let has_byte_order_mark = encoding_rs::Encoding::for_bom(&bytes).is_some();
-    if !has_byte_order_mark && bytes.iter().take(SNIFFED).any(|byte| *byte == 0) {
+    if !has_byte_order_mark && is_binary(&bytes) {
         bytes.truncate(BINARY_SEARCHED);
     }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+fn is_binary(bytes: &[u8]) -> bool {
+    bytes.iter().take(SNIFFED).any(|byte| *byte == 0)
 }

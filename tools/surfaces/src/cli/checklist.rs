@@ -10,7 +10,8 @@ use super::paint::Painter;
 use super::picker::prompt_error;
 
 const HELP: &str = "[space ticks · → all · ← none · enter runs · esc quits]";
-const FILTERED_HELP: &str = "[space ticks · → only these · ← not these · enter runs · esc quits]";
+const FILTERED_HELP: &str =
+    "[space ticks · → only these · ← not these · enter goes on · esc quits]";
 const CTRL_N: char = '\x0e';
 const CTRL_P: char = '\x10';
 
@@ -66,6 +67,11 @@ impl<'a> Checklist<'a> {
             let page = frame.page_size();
             frame.draw(&self.lines(page))?;
             match frame.terminal.read_key_raw()? {
+                // Nothing runs that is out of sight, so the first Enter shows it.
+                Key::Enter if self.hides_ticked_rows() => {
+                    self.filter.clear();
+                    self.apply_filter();
+                }
                 Key::Enter => break Ending::Accepted,
                 Key::Escape => break Ending::Dismissed,
                 Key::CtrlC => {
@@ -135,6 +141,10 @@ impl<'a> Checklist<'a> {
         self.cursor = 0;
     }
 
+    fn hides_ticked_rows(&self) -> bool {
+        self.ticked.range(..self.choices).any(|row| self.shown.binary_search(row).is_err())
+    }
+
     fn count(&self) -> String {
         format!("{} of {}", self.ticked.range(..self.choices).count(), self.choices)
     }
@@ -143,7 +153,6 @@ impl<'a> Checklist<'a> {
         let mut heading = Line::new(Tone::Accent, "?").then(Tone::Plain, self.question);
         let mut help = HELP;
         if !self.filter.is_empty() {
-            // Enter also runs the ticked rows that are out of sight.
             let count = format!("· {} ticked", self.count());
             heading = heading.then(Tone::Strong, &self.filter).then(Tone::Faint, count);
             help = FILTERED_HELP;

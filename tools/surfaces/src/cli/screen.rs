@@ -42,6 +42,20 @@ impl Screen {
         }
     }
 
+    /// A call inside a step may ask while that step's spinner is turning. Any other question leaves the
+    /// sections unlocked, since downloads report to them meanwhile.
+    fn ask<T>(&self, question: impl FnOnce() -> T) -> T {
+        let is_inside_step = self.sections().is_some_and(|sections| sections.has_running_step());
+        if is_inside_step { self.without_live_lines(question) } else { question() }
+    }
+
+    fn without_live_lines<T>(&self, work: impl FnOnce() -> T) -> T {
+        match self.sections() {
+            Some(sections) => sections.without_live_lines(work),
+            None => work(),
+        }
+    }
+
     fn sections(&self) -> Option<MutexGuard<'_, Sections>> {
         self.sections.as_ref().map(locked)
     }
@@ -61,7 +75,7 @@ impl Frontend for Screen {
 
 impl Person for Screen {
     fn confirm(&self, question: &str) -> Result<bool> {
-        picker::confirm(question)
+        self.ask(|| picker::confirm(question))
     }
 
     fn show(&self, page: &Page) {
@@ -73,7 +87,8 @@ impl Person for Screen {
     }
 
     fn pick(&self, offers: &[Offer<'_>]) -> Result<Vec<Pick>> {
-        if is_dumb() { picker::pick_plainly(offers) } else { picker::pick(offers) }
+        let pick = if is_dumb() { picker::pick_plainly } else { picker::pick };
+        self.ask(|| pick(offers))
     }
 
     fn paint(&self, page: &Page) -> String {
@@ -81,16 +96,12 @@ impl Person for Screen {
     }
 
     fn lend_terminal(&self, why: &str, borrower: &mut dyn FnMut()) {
-        let mut lend = || {
+        self.without_live_lines(|| {
             if !why.is_empty() {
                 let _ =
                     writeln!(stderr(), "{}", Painter::stderr().line(&Line::new(Tone::Warn, why)));
             }
             borrower();
-        };
-        match self.sections() {
-            Some(sections) => sections.without_live_lines(lend),
-            None => lend(),
-        }
+        });
     }
 }

@@ -89,6 +89,10 @@ impl Sections {
         self.print_what_is_due();
     }
 
+    pub(super) fn has_running_step(&self) -> bool {
+        !self.steps.is_empty()
+    }
+
     pub(super) fn without_live_lines<T>(&self, work: impl FnOnce() -> T) -> T {
         match &self.live {
             Some(live) => live.suspend(work),

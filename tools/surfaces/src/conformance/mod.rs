@@ -17,13 +17,15 @@ use crate::cli::grammar;
 /// the same as JSON, and a `--check` that changes nothing; and that the generated files under `root` are up to date.
 /// With `REGENERATE=1` in the environment it rewrites those files.
 ///
+/// `furnish` is given the tool and a scratch home. It must leave each change something to plan, in one of its examples.
+///
 /// # Panics
 ///
 /// With a list of all that is wrong.
-pub fn check(tool: Tool, root: impl AsRef<Path>) {
+pub fn check(tool: Tool, root: impl AsRef<Path>, furnish: impl FnOnce(&Tool, &Path)) {
     let tool = crate::with_builtins(tool);
     if dry_run::is_sealed() {
-        return dry_run::check(&tool);
+        return dry_run::check(&tool, furnish);
     }
     grammar::tree(&tool, &crate::entrances(&tool)).debug_assert();
 

@@ -230,7 +230,11 @@ impl Edit {
                 return Err(piece.left_alone(cx, "it has been edited since it was added"));
             }
             (None, Found::Absent, _) => return Ok(Some(Item { kind: Kind::Removal, ..item })),
-            (None, Found::Same, _) => Item { kind: Kind::Removal, ..item },
+            (None, Found::Same, _) => {
+                let reason = (!piece.content.is_whole_file())
+                    .then(|| "only what was added to it".to_owned());
+                Item { kind: Kind::Removal, reason, ..item }
+            }
             (Some(_), Found::Absent, _) | (Some(_), Found::Different, Some(Found::Same)) => item,
             // The person has made it their own, so it is only forgotten.
             (None, Found::Different, _) if piece.content.is_whole_file() => {

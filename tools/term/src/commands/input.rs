@@ -74,7 +74,7 @@ struct Typing {
 
 impl fmt::Display for Typing {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Type {:?} in {}", self.text, self.tab.title)
+        write!(out, "Type {:?} in {}", self.text, self.tab)
     }
 }
 
@@ -100,7 +100,7 @@ struct Pressing {
 
 impl fmt::Display for Pressing {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Press {:?} in {}", self.keys.join(" "), self.tab.title)
+        write!(out, "Press {:?} in {}", self.keys.join(" "), self.tab)
     }
 }
 
@@ -130,7 +130,7 @@ pub(super) struct Entry {
 
 impl fmt::Display for Entry {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Run {:?} in {}", self.text, self.tab.title)
+        write!(out, "Run {:?} in {}", self.text, self.tab)
     }
 }
 

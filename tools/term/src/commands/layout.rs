@@ -69,7 +69,7 @@ impl Action<Config> for Open {
         for name in &self.names {
             check_title(name)?;
         }
-        let folder = self.place.folder()?;
+        let folder = self.place.folder(cx)?;
         Tab::expect_room(cx, self.names.len())?;
         Ok(NewTabs { titles: self.names.clone(), folder, layout: self.layout })
     }

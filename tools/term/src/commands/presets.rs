@@ -103,7 +103,7 @@ impl Action<Config> for Run {
 
     fn prepare(&self, cx: &Cx) -> Result<PresetRun> {
         Ok(PresetRun {
-            folder: self.place.folder()?,
+            folder: self.place.folder(cx)?,
             command: command(cx, &self.name)?.to_owned(),
             name: self.name.clone(),
             timeout: self.patience.limit(cx)?,

@@ -88,9 +88,10 @@ pub(super) fn commands() -> Vec<Command<Config>> {
 
 impl Place {
     /// tmux would quietly start at home instead of in a folder that is not there.
-    pub(super) fn folder(&self) -> Result<PathBuf> {
-        let typed = shellexpand::tilde(self.cwd.as_deref().unwrap_or("."));
-        let found = std::fs::canonicalize(typed.as_ref()).ok().filter(|folder| folder.is_dir());
+    pub(super) fn folder(&self, cx: &Cx) -> Result<PathBuf> {
+        let typed = self.cwd.as_deref().unwrap_or(".");
+        let found =
+            std::fs::canonicalize(cx.expand_argument(typed)).ok().filter(|folder| folder.is_dir());
         found.ok_or_else(|| Error::new(Code::NotFound, format!("there is no folder `{typed}`")))
     }
 }
@@ -121,7 +122,7 @@ impl Action<Config> for Create {
 
     fn prepare(&self, cx: &Cx) -> Result<NewTab> {
         check_title(&self.name)?;
-        let folder = self.place.folder()?;
+        let folder = self.place.folder(cx)?;
         Tab::expect_room(cx, 1)?;
         Ok(NewTab { title: self.name.clone(), folder })
     }
@@ -138,7 +139,7 @@ struct Renaming {
 
 impl fmt::Display for Renaming {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Rename {} to {}", self.tab.title, self.title)
+        write!(out, "Rename {} to {}", self.tab, self.title)
     }
 }
 
@@ -193,7 +194,7 @@ struct Closing(Tab);
 
 impl fmt::Display for Closing {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Close {}, which is running {}", self.0.title, self.0.command)
+        write!(out, "Close {}, which is running {}", self.0, self.0.command)
     }
 }
 
@@ -219,7 +220,7 @@ fn attach(cx: &Cx, _: Attach) -> Result<Tabs> {
         return Err(Error::new(Code::NotFound, "there are no tabs yet")
             .hint(format!("`{} term create-tab NAME` makes one", cx.tool().name)));
     }
-    tmux::script(cx, &[&["attach-session", "-t", &format!("={SESSION}")]]).attended("").run()?;
+    tmux::script(cx, &[&["attach-session", "-t", &format!("={SESSION}")]])?.attended("").run()?;
     Ok(Tabs { tabs: Tab::all(cx)? })
 }
 

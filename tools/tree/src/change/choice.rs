@@ -63,6 +63,16 @@ impl Choice {
             fresh.items().filter(|item| !was_planned(item)).cloned().collect();
         fresh.narrow(was_planned);
 
+        let remaining: HashSet<&String> =
+            fresh.items().chain(&unplanned).chain(&fresh.blocked).map(|item| &item.id).collect();
+        let dropped: Vec<&Item> =
+            self.step.items().filter(|item| !remaining.contains(&item.id)).collect();
+        if fresh.problem.is_none() {
+            fresh.notes.extend(listed(&dropped).map(|items| {
+                format!("not run, since a second check no longer offers it: {items}")
+            }));
+        }
+
         let new: Vec<&Item> =
             unplanned.iter().filter(|item| !self.declined.contains(&item.id)).collect();
         // In a transaction, the planned items may not be had without the new ones.
@@ -75,10 +85,12 @@ impl Choice {
             }
             _ => None,
         };
-        match (obstacle, new.first()) {
-            (Some(why), _) => fresh.withhold(Error::new(Code::NeedsYou, why)),
-            (None, Some(first)) => fresh.notes.push(left_for_later(first, new.len() - 1)),
-            (None, None) => {}
+        match obstacle {
+            Some(why) => fresh.withhold(Error::new(Code::NeedsYou, why)),
+            None => fresh.notes.extend(
+                listed(&new)
+                    .map(|items| format!("not in the plan, so left for the next run: {items}")),
+            ),
         }
         self.step = fresh;
     }
@@ -90,12 +102,13 @@ fn is_within(item: &Item, planned: &Item) -> bool {
     !is_new_loss && (planned.to.is_none() || item.to == planned.to)
 }
 
-fn left_for_later(first: &Item, more: usize) -> String {
-    let items = match more {
-        0 => first.label(),
-        more => format!("{} and {}", first.label(), counted(more, "other item", "other items")),
-    };
-    format!("not in the plan, so left for the next run: {items}")
+/// The first of `items`, and how many more there are.
+fn listed(items: &[&Item]) -> Option<String> {
+    let first = items.first()?.label();
+    Some(match items.len() - 1 {
+        0 => first,
+        more => format!("{first} and {}", counted(more, "other item", "other items")),
+    })
 }
 
 impl<W> Step<W> {
@@ -116,7 +129,10 @@ pub(super) fn replan(choices: Vec<&mut Choice>, plan: impl Fn(&[&str]) -> Result
         match &mut fresh {
             Ok(steps) => match steps.iter().position(|step| step.id == choice.step.id) {
                 Some(at) => choice.renew(steps.swap_remove(at)),
-                None => choice.step.narrow(|_| false),
+                None => {
+                    let Step { id, title, .. } = &choice.step;
+                    choice.renew(Step::new(id, title, Vec::new()));
+                }
             },
             // The steps stand as they were, to be recorded as not run.
             Err(error) if error.code == Code::Interrupted => {}

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use dot_status::text::counted;
-
 use super::plan::{AnyStep, Plan};
 use super::{Scope, Step};
 use crate::door::Pass;
 use crate::{Context, Item, Kind, Offer, Person, Pick, Result};
+
+/// How many items of a step a question names.
+const ITEMS_NAMED: usize = 5;
 
 /// One pick for each step of `plan`. `before_asking` is called if the person is about to be asked.
 pub(super) fn ask(
@@ -36,7 +37,7 @@ pub(super) fn ask(
 /// The person, if they are to be shown the picker.
 fn picker<'a>(context: Context<'a>, plan: &Plan<'_>) -> Option<&'a dyn Person> {
     let is_settled = context.call().consent.yes
-        || context.session.parent_run.is_some()
+        || context.session.parent.is_some_and(|parent| parent.has_shown_it)
         || plan.steps().any(|step| step.named);
     context.session.frontend.person().filter(|person| person.picks() && !is_settled)
 }
@@ -111,8 +112,11 @@ fn as_approved(
 
 /// An item as a line of a plan, which can be shown now and compared later.
 pub fn plan_line(item: &Item) -> String {
-    Item { name: item.id.clone(), ..item.clone() }.label()
-        + if item.kind == Kind::Removal { " (removed)" } else { "" }
+    with_fate(&Item { name: item.id.clone(), ..item.clone() })
+}
+
+fn with_fate(item: &Item) -> String {
+    item.label() + if item.kind == Kind::Removal { " (removed)" } else { "" }
 }
 
 /// The line of a plan for a step that runs without a check.
@@ -136,8 +140,14 @@ fn offer(step: &AnyStep) -> Offer<'_> {
 fn describe(steps: &[&AnyStep]) -> String {
     let describe = |step: &&AnyStep| match step.tasks.as_slice() {
         [] => step.title.clone(),
-        [only] => format!("{} ({})", step.title, only.item.label()),
-        tasks => format!("{} ({})", step.title, counted(tasks.len(), "item", "items")),
+        tasks => {
+            let mut named: Vec<String> =
+                tasks.iter().take(ITEMS_NAMED).map(|task| with_fate(&task.item)).collect();
+            if tasks.len() > ITEMS_NAMED {
+                named.push(format!("and {} more", tasks.len() - ITEMS_NAMED));
+            }
+            format!("{} ({})", step.title, named.join(", "))
+        }
     };
     steps.iter().map(describe).collect::<Vec<_>>().join("; ")
 }

@@ -48,13 +48,12 @@ struct Execution<'a> {
 /// The caller holds the lock of `context`'s system.
 pub(super) fn run(context: Context<'_>, parts: Vec<Chosen<'_>>) -> Result<Report> {
     let run = Run::begin(context)?;
-    let choices = || parts.iter().flat_map(|part| &part.choices);
-    let is_partial = choices().any(Choice::is_partial);
+    let choices = parts.iter().flat_map(|part| &part.choices);
     let mut execution = Execution {
         context,
         run: &run,
         reports: Vec::new(),
-        steps_ahead: choices().filter(|choice| choice.will_show()).count(),
+        steps_ahead: choices.filter(|choice| choice.will_show()).count(),
         named_undone: false,
         halted: false,
     };
@@ -66,14 +65,8 @@ pub(super) fn run(context: Context<'_>, parts: Vec<Chosen<'_>>) -> Result<Report
     let ending =
         Ending { interrupted: context.cancel().is_set(), named_undone: execution.named_undone };
     let mut report = Report::ran(run.id, execution.reports, ending);
-    let needs_person = report.steps.iter().any(|step| step.state == StepState::NeedsYou);
-    let is_whole = report.error.is_none() && !needs_person && !is_partial;
-    let marked = match context.undoing {
-        Some(undone) if is_whole => run.mark_undone(undone.id),
-        _ => Ok(()),
-    };
-    let ended = run.end(RunState::after(report.error.as_ref()), report.error.as_ref());
-    if let Err(unrecorded) = marked.and(ended) {
+    if let Err(unrecorded) = run.end(RunState::after(report.error.as_ref()), report.error.as_ref())
+    {
         report.error.get_or_insert(unrecorded);
     }
     for (command, ids) in applied {
@@ -191,7 +184,7 @@ impl Execution<'_> {
 
 pub(super) fn apply<C: Settings, A: Change<C>>(slot: Slot<'_>, step: Step<A::Work>) -> StepReport {
     let context = slot.context;
-    let progress = Progress::new(slot, &step.id);
+    let progress = Progress::new(slot, &step);
     for item in &step.blocked {
         progress.line(&item.explained());
     }

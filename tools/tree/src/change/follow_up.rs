@@ -1,6 +1,7 @@
 //! Planning what a change makes necessary in another system, as linking after a pull.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Map;
@@ -27,8 +28,8 @@ pub struct Forecast {
 pub struct FileChanges {
     pub added: Vec<PathBuf>,
     pub removed: Vec<PathBuf>,
-    /// What the tool's config will say, if it is one of those files.
-    pub config: Option<String>,
+    /// The new text of each changed file that [steers a follow-up](Context::steers_follow_up).
+    pub texts: BTreeMap<PathBuf, String>,
 }
 
 impl Context<'_> {
@@ -37,6 +38,19 @@ impl Context<'_> {
         self.enabled_systems()
             .filter_map(|context| (context.system.feed.as_ref()?.folder)(context))
             .collect()
+    }
+
+    /// Whether a follow-up's plan depends on what `file` says. Its links are resolved.
+    pub fn steers_follow_up(&self, file: &Path) -> bool {
+        let mut names = self.tool().systems().iter().flat_map(|system| system.steering_files);
+        file == self.real_config_file() || names.any(|name| file.ends_with(name))
+    }
+
+    fn real_config_file(&self) -> &Path {
+        let file = &self.dirs().config_file;
+        self.session
+            .real_config_file
+            .get_or_init(|| file.canonicalize().unwrap_or_else(|_| file.clone()))
     }
 
     /// While a follow-up is planned, the changes that will have been made by the time that it runs.
@@ -88,7 +102,7 @@ fn foresee(context: Context<'_>, command: &Leaf, forecast: &Forecast) -> Vec<Any
     let empty = || Step::new(name, name, Vec::new());
     let planned = admit(context, command).and_then(|_| match &forecast.files {
         Some(files) => {
-            let config = files.config.as_ref().map(|text| {
+            let config = files.texts.get(context.real_config_file()).map(|text| {
                 Config::of_bytes(context.tool(), context.dirs(), text.as_bytes()).map(Arc::new)
             });
             plan_with(context, command, config, Some(files))

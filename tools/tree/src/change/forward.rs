@@ -39,6 +39,10 @@ impl<U> Progress<'_, U> {
             self.note(note);
         }
 
+        if let Some(idle) = report.filter(|report| report.steps.is_empty()) {
+            self.note(&idle.idle);
+        }
+
         let in_state = |state| steps.iter().find(|step| step.state == state);
         let waiting = in_state(StepState::NeedsYou);
         self.account().waiting = waiting.cloned();
@@ -57,7 +61,7 @@ impl<U> Progress<'_, U> {
         let call = self.context.on_behalf(call)?;
         let relay = Relay { progress: self };
         let mut session = Session::new(outer.tool, command, &call, &relay)?;
-        session.parent_run = Some(self.run_number());
+        session.parent = Some(self.as_parent());
         outer.tool.admit(&session)
     }
 }

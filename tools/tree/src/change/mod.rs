@@ -14,6 +14,8 @@ mod show;
 mod step;
 mod undo;
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -129,7 +131,7 @@ pub(crate) fn run<C: Settings, A: Change<C>>(cx: &Cx<C>, change: &A, pass: Pass)
             planner: Box::new(Arguments::<C, A>::new(change)),
         }];
         parts.extend(follow_ups);
-        Ok(Plan { parts, idle })
+        Ok(Plan { parts, idle, is_partial: false })
     })
 }
 
@@ -184,11 +186,14 @@ fn pick_and_run<'a>(
     let had_work = plan.steps().any(choose::would_run);
     let unproven = plan.is_unproven();
     let mut parts = as_picked(plan.parts, picks);
+    let is_partial =
+        plan.is_partial || parts.iter().flat_map(|part| &part.choices).any(Choice::is_partial);
+    drop_orphans(&mut parts);
     if !parts.iter().flat_map(|part| &part.choices).any(Choice::will_show) {
         return Ok(if had_work {
             Report::idle("Nothing was picked, so nothing changed".to_owned())
         } else {
-            Report { unproven, ..Report::idle(plan.idle) }
+            Report { unproven, is_whole: !is_partial, ..Report::idle(plan.idle) }
         });
     }
 
@@ -204,7 +209,10 @@ fn pick_and_run<'a>(
             lock
         }
     };
-    execute::run(context, parts)
+    let mut report = execute::run(context, parts)?;
+    let needs_person = report.steps.iter().any(|step| step.state == StepState::NeedsYou);
+    report.is_whole = report.error.is_none() && !needs_person && !is_partial;
+    Ok(report)
 }
 
 /// Asks the person, if anyone is to be asked, while the plan's commands fill their caches.
@@ -248,4 +256,15 @@ fn as_picked(parts: Vec<Part<'_>>, picks: Vec<Pick>) -> Vec<Chosen<'_>> {
         chosen.push(Chosen { command, choices: choices.collect(), follows, planner });
     }
     chosen
+}
+
+/// Drops the follow-ups of items that were not picked.
+fn drop_orphans(parts: &mut Vec<Chosen<'_>>) {
+    let running = parts.iter().flat_map(|part| &part.choices).filter(|choice| choice.will_run());
+    let mut ids = HashSet::new();
+    for choice in running {
+        ids.extend(choice.step.items().map(|item| item.id.clone()));
+        ids.extend(choice.step.forecasts_of_tasks().map(|forecast| forecast.item.clone()));
+    }
+    parts.retain(|part| part.follows.is_empty() || part.follows.iter().any(|id| ids.contains(id)));
 }

@@ -19,6 +19,8 @@ pub(super) struct Plan<'a> {
     pub(super) parts: Vec<Part<'a>>,
     /// What to say if there is nothing to do.
     pub(super) idle: String,
+    /// In an undo, some item cannot go back as things stand.
+    pub(super) is_partial: bool,
 }
 
 /// The steps of one command in a plan.

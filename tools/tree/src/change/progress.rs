@@ -11,8 +11,9 @@ use dot_status::text::{printable, shorten};
 use serde::Serialize;
 
 use super::execute::Slot;
+use crate::context::Parent;
 use crate::store::Run;
-use crate::{Context, Dirs, Event, Result, StepReport, locked};
+use crate::{Context, Dirs, Event, Result, Scope, Step, StepReport, locked};
 
 const LAST_LINES: usize = 8;
 const LONGEST_LINE: usize = 1000;
@@ -26,6 +27,7 @@ pub struct Progress<'a, U> {
     command: &'a str,
     number: usize,
     step: &'a str,
+    scope: Scope,
     account: Mutex<Account>,
     undo: PhantomData<fn(U)>,
 }
@@ -52,13 +54,14 @@ pub(super) struct Account {
 }
 
 impl<'a, U> Progress<'a, U> {
-    pub(super) fn new(slot: Slot<'a>, step: &'a str) -> Self {
+    pub(super) fn new<W>(slot: Slot<'a>, step: &'a Step<W>) -> Self {
         Progress {
             context: slot.context,
             run: slot.run,
             command: &slot.command.id,
             number: slot.number,
-            step,
+            step: &step.id,
+            scope: step.scope,
             account: Mutex::default(),
             undo: PhantomData,
         }
@@ -126,8 +129,8 @@ impl<'a, U> Progress<'a, U> {
         self.account().notes.push(redact(text).into_owned());
     }
 
-    pub(super) fn run_number(&self) -> i64 {
-        self.run.id
+    pub(super) fn as_parent(&self) -> Parent {
+        Parent { run: self.run.id, has_shown_it: self.scope != Scope::Unchecked }
     }
 
     pub(super) fn close(self) -> Account {

@@ -32,6 +32,9 @@ pub struct Report {
     /// Some item could not be checked, so having nothing to do proves little.
     #[serde(skip)]
     pub(super) unproven: bool,
+    /// Nothing that there was to do is left: not failed, unticked, held back or waiting for the person.
+    #[serde(skip)]
+    pub(super) is_whole: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -103,6 +106,9 @@ pub struct ReportItem {
     pub security: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub major: bool,
+    /// A detail of the change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// Why this item failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -127,12 +133,13 @@ impl ReportItem {
             kind: item.kind.is_loss().then_some(item.kind),
             security: item.security,
             major: item.major,
+            reason: item.reason.as_ref().map(|reason| redact(reason).into_owned()),
             error: None,
         }
     }
 
     pub fn item(&self) -> Item {
-        let ReportItem { id, name, from, to, kind, security, major, .. } = self.clone();
+        let ReportItem { id, name, from, to, kind, security, major, reason, .. } = self.clone();
         Item {
             id,
             name,
@@ -141,6 +148,7 @@ impl ReportItem {
             kind: kind.unwrap_or_default(),
             security,
             major,
+            reason,
             ..Item::default()
         }
     }
@@ -157,6 +165,7 @@ impl Report {
             error: None,
             idle: why,
             unproven: false,
+            is_whole: false,
         }
     }
 

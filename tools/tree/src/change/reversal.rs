@@ -89,7 +89,7 @@ impl<'a> Reversal<'a> {
             }
             None => format!("Everything is already as it was before run {}", self.run),
         };
-        let plan = Plan { parts, idle };
+        let plan = Plan { parts, idle, is_partial: !staying.is_empty() };
         let reasons: Vec<&str> = plan
             .steps()
             .flat_map(|step| &step.notes)

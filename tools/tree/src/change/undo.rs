@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use clap::ArgMatches;
 
-use super::Report;
 use super::locking::busy;
 use super::reversal::Reversal;
+use super::{Report, StepReport};
 use crate::door::gate;
 use crate::store::RunRecord;
 use crate::{
@@ -67,7 +67,13 @@ impl Undo {
         let line = format!("Taking back run {}: `{}`, {age}, by {}", run.id, run.line, run.origin);
         context.session.frontend.event(Event::Subject { line: &line });
         let context = Context { undoing: Some(&run), ..context.of_command(made_by) };
-        super::carry_out(context, pass, || reversal.plan(context, self.next_hint(context, &run)))
+        let next = self.next_hint(context, &run);
+        let report = super::carry_out(context, pass, || reversal.plan(context, next))?;
+        if report.is_whole {
+            // Without the mark, the next bare undo only finds this run to be as it was.
+            let _ = context.store().mark_undone(run.id, report.run);
+        }
+        Ok(report)
     }
 
     /// The run, once it has ended: until then, its records are only a part of what it will change.
@@ -105,7 +111,9 @@ impl Undo {
             }
             None => {
                 let last = context.store().last_not_undone(i64::MAX)?;
-                last.ok_or_else(|| not_found("no run is left to undo".to_owned()))?
+                let last = last.ok_or_else(|| not_found("no run is left to undo".to_owned()))?;
+                expect_nothing_newer(context, last)?;
+                last
             }
         };
         context.store().run(number)?.ok_or_else(|| not_found(format!("there is no run {number}")))
@@ -126,4 +134,14 @@ fn expect_undoable(context: Context<'_>, run: &RunRecord) -> Result<()> {
     let why = format!("run {} (`{}`) changed nothing that can be taken back", run.id, run.line);
     let hint = format!("`{} history --run {}` shows what it did", context.tool().name, run.id);
     Err(Error::failed(why).hint(hint))
+}
+
+/// A bare `undo` right after a change that cannot be undone must not take back an older one instead.
+fn expect_nothing_newer(context: Context<'_>, last: i64) -> Result<()> {
+    let newer = context.store().runs_since(last)?;
+    let is_lasting =
+        |run: &&RunRecord| !run.undoable && run.steps.iter().any(StepReport::may_have_changed);
+    let Some(lasting) = newer.iter().find(is_lasting) else { return Ok(()) };
+    let hint = format!("`{} undo {last}` takes back an earlier run", context.tool().name);
+    expect_undoable(context, lasting).map_err(|error| error.hint(hint))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Code, Context, Error, Result};
+use crate::{Code, Context, Dirs, Error, Result};
 
 impl Context<'_> {
     /// A path from the config, with `~`, `$NAME` and `${NAME:-default}` expanded. A relative one starts at home.
@@ -15,12 +15,21 @@ impl Context<'_> {
         self.expand_with(written, |value| value.to_owned())
     }
 
+    /// A path from a call, which no shell has read if it came as JSON. Only a leading `~` or `$HOME` is
+    /// expanded: any other variable could hold a secret, which an error would then show to the caller.
+    pub fn expand_argument(&self, typed: &str) -> PathBuf {
+        Dirs::after_home(typed).map_or_else(|| typed.into(), |inside| self.dirs().home.join(inside))
+    }
+
     /// As [`Context::expand`], passing each value through `escape`, as a glob needs.
     pub fn expand_with(&self, written: &str, escape: fn(&str) -> String) -> Result<String> {
         let written = written.trim();
         let value = |name: &str| self.path_variable(name).map(|value| escape(&value));
+        // The library takes a default as it stands.
+        let at_home = format!(":-{}", value("HOME").unwrap_or_default());
+        let with_defaults = written.replace(":-$HOME", &at_home).replace(":-~", &at_home);
         let expanded = shellexpand::full_with_context(
-            written,
+            &with_defaults,
             || value("HOME"),
             |name| value(name).map(Some).ok_or(()),
         );

@@ -56,7 +56,8 @@ pub(super) const TABLES: Tables = Tables {
         -- An undo goes backward. A redo, which is the undo of one, does not.
         ALTER TABLE runs ADD COLUMN backward INTEGER NOT NULL DEFAULT 0;
         UPDATE runs SET backward = 1 WHERE command = 'undo';
-        -- The undo that took all of it back.
+        -- All of it is back as it was; and the undo that did that, if one did.
+        ALTER TABLE runs ADD COLUMN undone INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE runs ADD COLUMN undone_by INTEGER REFERENCES runs;
         -- The command that reads these records. By default it is the run's `changed_by`.
         ALTER TABLE undo_batches ADD COLUMN command TEXT;
@@ -169,10 +170,25 @@ impl Store {
     pub(crate) fn last_not_undone(&self, before: i64) -> Result<Option<i64>> {
         let query = format!(
             "SELECT id FROM runs
-             WHERE id < ? AND NOT backward AND undone_by IS NULL AND parent IS NULL AND {HAS_RECORDS}
+             WHERE id < ? AND NOT backward AND NOT undone AND parent IS NULL AND {HAS_RECORDS}
              ORDER BY id DESC LIMIT 1"
         );
         self.read(&TABLES, |db| db.query_row(&query, [before], |row| row.get(0)).optional())
+    }
+
+    /// Notes that all of `run` is back as it was, so that a bare `undo` passes over it. `by` is the undo that
+    /// did that, unless it was found to be so.
+    pub(crate) fn mark_undone(&self, run: i64, by: Option<i64>) -> Result<()> {
+        let mark = "UPDATE runs SET undone = 1, undone_by = coalesce(?, undone_by) WHERE id = ?";
+        self.execute(&TABLES, mark, (by, run)).map(drop)
+    }
+
+    /// The runs after `run` that someone started, newest first, as far back as the last undo.
+    pub(crate) fn runs_since(&self, run: i64) -> Result<Vec<RunRecord>> {
+        let ids = "SELECT id FROM runs
+            WHERE id > ?1 AND parent IS NULL AND id IN (SELECT run FROM steps WHERE run > ?1)
+                AND id > (SELECT coalesce(max(id), 0) FROM runs WHERE id > ?1 AND backward)";
+        self.select(ids, [run])
     }
 
     /// The runs whose numbers the query `ids` gives, newest first.

@@ -38,7 +38,7 @@ impl<'a> Run<'a> {
                     call.origin.to_string(),
                     Json(RunState::Running),
                     now(),
-                    context.session.parent_run,
+                    context.session.parent.map(|parent| parent.run),
                     context.undoing.is_some_and(|undone| !undone.backward),
                 ),
             )?;
@@ -112,12 +112,6 @@ impl<'a> Run<'a> {
                 .flat_map(|item| [item.id.as_str(), &item.name]);
             index(db, self.id, items.chain([report.id.as_str()]))
         })
-    }
-
-    /// Notes that this run has taken back all of the run `undone`, so that a bare `undo` passes over that.
-    pub(crate) fn mark_undone(&self, undone: i64) -> Result<()> {
-        let mark = "UPDATE runs SET undone_by = ? WHERE id = ?";
-        self.store.execute(&TABLES, mark, (self.id, undone)).map(drop)
     }
 
     pub(crate) fn end(self, state: RunState, error: Option<&Error>) -> Result<()> {

@@ -139,7 +139,6 @@ impl Manager for Apt {
         let refresh = Refresh::parse(&update.stdout);
         let failures = refresh.failures(&update);
         let left_out = failures.as_deref().unwrap_or_default();
-        let is_partial = !left_out.is_empty();
         for failure in left_out {
             progress.note(&format!("{} was left out: {}", failure.repository, failure.cause));
         }
@@ -155,22 +154,10 @@ impl Manager for Apt {
         let run = |command: Program<'_>| TRANSACTION.run(cx, &command, progress);
         // Without --mark-auto, a dependency that is named becomes a manual install.
         let only = apt.clone().args(["install", "--only-upgrade", "--mark-auto", "--"]);
-        let has_items = !order.items.is_empty();
         let changed = match order.goal {
-            // The system's old list of a dead repository may offer versions that cannot be fetched.
-            Goal::UpgradeAll | Goal::Upgrade if is_partial && has_items => {
-                run(only.args(order.specs("=")))?.success()
-            }
-            Goal::UpgradeAll => {
-                let exit = run(apt.args(UPGRADE))?;
-                if has_items && exit.stdout.contains("without --allow-downgrades") {
-                    // A pin asks for a downgrade, which is the person's to make. The updates need not wait for it.
-                    run(only.args(order.names()))?.success()
-                } else {
-                    exit.success()
-                }
-            }
-            Goal::Upgrade => run(only.args(order.names()))?.success(),
+            Goal::UpgradeAll if order.items.is_empty() => run(apt.args(UPGRADE))?.success(),
+            // By version, since the lists have just been fetched again and may offer more than was planned.
+            Goal::UpgradeAll | Goal::Upgrade => run(only.args(order.specs("=")))?.success(),
             Goal::Install => {
                 // Or apt would take a name that it does not know for a pattern.
                 let install = apt.args(["install", "-o", "APT::Cmd::Pattern-Only=true", "--"]);

@@ -34,11 +34,18 @@ pub(super) fn of_step(cx: &Cx, step: &Step) -> Result<Vec<Forecast>> {
 /// Those of the submodules that will follow it count too.
 fn files_of_pull(cx: &Cx, repo: &Repo, item: &Item) -> Result<FileChanges> {
     let planned = repo.prepare(cx, item)?;
-    let mut files =
-        FileChanges { config: config_at(cx, repo, &planned.tip), ..FileChanges::default() };
+    let mut files = FileChanges::default();
     add(&mut files, &planned.changes);
     for follower in Submodules::plan(cx, &planned.changes).following {
         add(&mut files, &follower.changes);
+    }
+    let top = real_path(&repo.path);
+    for change in planned.changes.list.iter().filter(|change| change.new.is_file()) {
+        let file = top.join(&change.path);
+        if cx.steers_follow_up(&file) {
+            let blob = format!("{}:{}", planned.tip, change.path.display());
+            files.texts.insert(file, repo.git(cx).args(["cat-file", "blob", &blob]).read()?.stdout);
+        }
     }
     Ok(files)
 }
@@ -52,16 +59,4 @@ fn add(files: &mut FileChanges, changes: &Changes) {
             files.removed.push(top.join(&change.path));
         }
     }
-}
-
-/// The config as `commit` has it, if the config is in `repo` and the pull changes it.
-fn config_at(cx: &Cx, repo: &Repo, commit: &str) -> Option<String> {
-    let file = real_path(&cx.dirs().config_file);
-    let inside = file.strip_prefix(real_path(&repo.path)).ok()?.to_str()?;
-    let text_at = |commit: &str| {
-        let exit = repo.git(cx).args(["cat-file", "blob", &format!("{commit}:{inside}")]).read();
-        exit.ok().map(|exit| exit.stdout)
-    };
-    // Otherwise it stays as it is, with any edits that are not committed.
-    text_at(commit).filter(|text| text_at("HEAD").as_ref() != Some(text))
 }

@@ -108,7 +108,9 @@ impl Repo {
         let whole = diff("--patch");
         let truncated = commits.len() > MOST_COMMITS
             || !whole.as_ref().is_ok_and(|diff| diff.stdout.len() <= LONGEST_DIFF);
-        let mut diff = whole.or_else(|_| diff("--stat"))?.stdout;
+        let diff = whole.or_else(|_| diff("--stat"))?.stdout;
+        // Twice what is kept, so that a secret on the last line is whole.
+        let mut diff = cx.conceal(&diff[..diff.floor_char_boundary(2 * LONGEST_DIFF)]).into_owned();
         diff.truncate(diff.floor_char_boundary(LONGEST_DIFF));
         commits.truncate(MOST_COMMITS);
 
