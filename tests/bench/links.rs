@@ -37,6 +37,29 @@ pub(crate) fn run() {
     }
 }
 
+/// Adopting should take time in proportion to the files.
+pub(crate) fn adopt() {
+    let sizes = [200, 2000];
+    let mut times = vec![Vec::new(); sizes.len()];
+    for _ in 0..5 {
+        for (files, times) in sizes.into_iter().zip(&mut times) {
+            let world = World::new();
+            world.dotfiles(&["shell/.rc"]);
+            for n in 0..files {
+                world.write(
+                    &format!("home/.apps/app{}/file{n}.conf", n % 20),
+                    "colour = blue\n".repeat(100),
+                );
+            }
+            world.host("sync", &[]);
+            let mut command = world.command(world.path("bin/dot"));
+            command.args(["links", "adopt", ".apps", "--package", "apps", "--yes"]);
+            times.push(timed(|| command.stdout(Stdio::null()).status().unwrap()));
+        }
+    }
+    report("Adopting a folder", ["200 files", "2,000 files"].into_iter().zip(times));
+}
+
 fn first_apply(world: &World, files: usize) {
     let runners = [
         ("dot links apply", "dot links apply"),

@@ -30,6 +30,7 @@ fn main() {
         ("every-source", updates::every_source),
         ("watch", updates::watch),
         ("links", links::run),
+        ("adopt", links::adopt),
         ("term", term::run),
         ("mcp-start", mcp::start),
         ("mcp-call", mcp::call),

@@ -266,3 +266,23 @@ fn a_transaction_outlives_ctrl_c_a_hang_up_and_a_kill() {
         }
     }
 }
+
+#[test_with::executable("dpkg-scanpackages", fakeroot)]
+#[test]
+fn a_release_that_comes_out_during_the_run_is_not_taken() {
+    let world = World::with("apt");
+    world.fixture("apt outdated other 1.0 1.1").sh("apt-get update; apt-get -y install other");
+    world.sh("cp -a ../apt/stable ../before");
+    world.fixture("apt publish demo 1.2").fixture("apt publish other 1.2");
+    world.sh("mv ../apt/stable ../after; mv ../before ../apt/stable");
+    // Only the refresh as root runs hooks.
+    let publish = format!("cp -r {0}/after/. {0}/apt/stable", world.path("").display());
+    world.write(
+        "apt/root/etc/apt/apt.conf.d/hook",
+        format!("APT::Update::Pre-Invoke {{ \"{publish}\"; }};"),
+    );
+
+    world.dot("up").exits(0);
+    assert_eq!(world.sh("dpkg-query --show"), "demo\t1.1\nother\t1.1");
+    assert_eq!(world.check("apt")["pending"], json!(["demo 1.1 → 1.2", "other 1.1 → 1.2"]));
+}

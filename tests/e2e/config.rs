@@ -14,12 +14,12 @@ fn a_broken_config_names_the_line_and_changes_nothing() {
         ("[Updates]", &["line 3", "did you mean `updates`?"]),
         ("aply = 'x'", &["line 3", "did you mean `apply`?"]),
         ("[updates]\nskip = ['demos']", &["line 4", "did you mean `demo`?"]),
-        ("[updates]\nskip = 'demo'", &["line 4", "expected a sequence"]),
+        ("[updates]\nskip = 3", &["line 4", "expected a sequence"]),
         ("[updates]\nmax_age = 30", &["line 4", "like \"90s\""]),
         ("[updates]\nhold = ['typescript']", &["line 4", "GROUP:NAME"]),
         ("[updates]\nhold = ['apt:vim']", &["line 4", "sudo apt-mark hold vim"]),
         ("[updates]\nrepos = ['~/src/***']", &["line 4", "wildcards"]),
-        ("[updates]\nrepos = ['$SRC/x']", &["line 4", "are expanded"]),
+        ("[updates]\nrepos = ['~other/x']", &["line 4", "your own home"]),
         ("[updates.custom.NPM]\napply = ''", &["line 3", "is taken"]),
         ("[updates.custom.'a:b']\napply = ''", &["line 3", "letters, digits"]),
         ("[updates.custom.other]\ncheck = ''", &["line 3", "missing field `apply`"]),
@@ -100,4 +100,59 @@ fn edit_opens_a_broken_config_and_checks_the_result() {
     );
     terminal.run("EDITOR='editor [updates]' dot config edit").shows("exit=0");
     assert_eq!(world.read(FILE), "[updates]\n");
+}
+
+#[test]
+fn every_path_expands_alike() {
+    let world = World::new();
+    world
+        .write("home/dots/a/rc", "")
+        .write("home/bin/x", "")
+        .set("DOTS", "dots")
+        .sh("chmod +x bin/x");
+    world.config(
+        "links = {source = '${HOME}/$DOTS', target = '$XDG_CONFIG_HOME', packages = ['a']}
+        updates.custom.mine = {when = '${TOOLS:-$HOME/bin}/x', check = 'echo a', apply = ':'}
+        updates.custom.home = {when = '$HOME/bin/x', check = 'echo b', apply = ':'}",
+    );
+    world.dot("links apply").exits(0);
+    assert_eq!(world.link("home/.config/rc"), "../dots/a/rc");
+    assert_eq!(world.dot("updates refresh --json").json()["count"], 2);
+}
+
+#[test_with::executable(git, tmux)]
+#[test]
+fn a_variable_that_is_not_set_is_an_error_wherever_it_stands() {
+    let world = World::new();
+    world.allow("git").allow("tmux").write("home/dots/a/.rc", "");
+    for (setting, command) in [
+        ("links.source = '$NOPE/dots'", "links apply"),
+        ("links = {source = 'dots', target = '$NOPE'}", "links apply"),
+        ("updates.repos = ['$NOPE/*']", "up"),
+        ("updates.custom.x = {when = '$NOPE/x', apply = 'touch ran'}", "up"),
+        ("term.shell = '$NOPE/sh'", "term create-tab a"),
+        ("term.server = '$NOPE/socket'", "term tabs"),
+    ] {
+        let before = world.config(setting).snapshot();
+        let ran = world.dot(command).exits(1);
+        assert_has(ran.stdout + &ran.stderr, &["uses $NOPE, which is not set"]);
+        assert_eq!(world.snapshot(), before, "{setting}");
+    }
+}
+
+#[test]
+fn one_string_is_a_list_of_one() {
+    let world = World::new();
+    world.pretend_updates("a b", "").config(
+        "links.packages = 'zsh'\n[updates]\nonly = 'rustup'\nhold = 'rustup:a'\npackages.npm = 'x'",
+    );
+    world.dot("updates hold rustup:b").exits(0);
+    let settings = world.dot("config show --json").json()["settings"].take();
+    assert_eq!(settings["links.packages"], json!(["zsh"]));
+    assert_eq!(settings["updates.packages.npm"], json!(["x"]));
+    assert_eq!(settings["updates.hold"], json!(["rustup:a", "rustup:b"]));
+    assert_has(
+        world.config("updates.prefetch = 'yes'").dot("up").exits(1).stderr,
+        &["string \"yes\""],
+    );
 }

@@ -64,3 +64,34 @@ fn format_2_opens_whole() {
         ("mine\n", ".dotfiles/a/.app", false)
     );
 }
+
+#[test]
+fn a_follow_up_that_was_a_run_of_its_own_is_undone_with_the_run_that_it_followed() {
+    let world = restored("2");
+    // As format 2 stored the links after a pull.
+    let split = "
+        INSERT INTO runs SELECT 90, 'updates.apply', 'updates.apply', 'dot up', origin, state, error, started_at, ended_at
+            FROM runs WHERE id = 1;
+        INSERT INTO runs SELECT 91, command, changed_by, line, 'run 90', state, error, started_at, ended_at
+            FROM runs WHERE id = 1;
+        UPDATE steps SET run = 91 WHERE run = 1;
+        UPDATE undo_batches SET run = 91 WHERE run = 1;";
+    Connection::open(world.path("home/.local/state/dot/dot.db"))
+        .unwrap()
+        .execute_batch(split)
+        .unwrap();
+    assert_has(world.dot("undo --yes").exits(0).stdout, &["Taking back run 90"]);
+    assert_eq!(world.read("home/.rc"), "mine\n");
+}
+
+#[test]
+fn format_3_opens_whole() {
+    let world = restored("3");
+    let links = world.dot("links status --json").part("groups", "links");
+    assert_eq!(links["pending"], json!([]), "b was removed, and the linking of c undone");
+    assert_eq!(world.dot("history 4 --json").json()["runs"][0]["undoneBy"], 5);
+    assert_has(world.dot("inbox list").stdout, &["dot links remove a"]);
+
+    world.sh("dot undo --yes; dot undo --yes");
+    assert_eq!(world.sh("[ ! -L .own ]; cat .own .b"), "mine\nb");
+}

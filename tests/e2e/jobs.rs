@@ -70,8 +70,6 @@ fn a_failed_job_has_its_error_and_its_result() {
         (&job["state"], &job["error"]["code"], &job["result"]["steps"][0]["state"]),
         (&json!("failed"), &json!("failed"), &json!("failed"))
     );
-    world.dot("up nope --detach").exits(0);
-    assert_has(&world.job(&json!(2))["error"], &["there is no group"]);
 }
 
 #[test]
@@ -172,4 +170,21 @@ fn a_flood_of_output_does_not_stay_on_the_disk() {
         std::fs::metadata(&spool).unwrap().blocks() * 512 < 16 << 20
     });
     assert_has(world.write("home/go", "").job(&job), &["exited with 3: the end"]);
+}
+
+#[test]
+fn a_bad_argument_is_refused_before_a_job_starts() {
+    let world = World::new();
+    world.custom("mine", "x", ":");
+    let mut agent = world.mcp("");
+    for (tool, arguments, code) in [
+        ("updates_apply", json!({"targets": ["nmp"]}), "usage"),
+        ("updates_apply", json!({"targets": ["mine:x"]}), "usage"),
+        ("updates_fetch", json!({"groups": ["nmp"]}), "usage"),
+        ("undo", json!({"run": 99}), "notFound"),
+        ("undo", json!({}), "usage"),
+    ] {
+        assert_eq!(agent.call(tool, arguments.clone())["code"], code, "{tool} {arguments}");
+    }
+    assert_eq!(world.dot("jobs list --json").json()["jobs"], json!([]));
 }

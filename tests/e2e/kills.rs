@@ -49,7 +49,7 @@ fn untidy_home() -> World {
     world
 }
 
-const APPLY: &str = "links apply --replace --yes";
+const APPLY: &str = "links apply a b --replace --yes";
 
 #[track_caller]
 fn expect_nothing_lost(world: &World, point: &str) {
@@ -70,6 +70,21 @@ fn linking_is_finished_by_the_next_run() {
         assert_eq!(world.snapshot(), whole.snapshot(), "{point}");
     });
     assert!(killed >= 60, "{killed}");
+}
+
+#[test_with::executable(strace)]
+#[test]
+fn a_first_linking_is_finished_even_where_only_some_packages_have_links() {
+    let world = World::new();
+    world.dotfiles(&["a/.one", "b/.two"]).sh("dot history");
+    let killed = at_each_point(&world, "links apply", 100, |point| {
+        assert_eq!(
+            world.sh("dot links apply >/dev/null; cat .one .two"),
+            "a/.one\nb/.two",
+            "{point}"
+        );
+    });
+    assert!(killed >= 20, "{killed}");
 }
 
 #[test_with::executable(strace)]
@@ -107,6 +122,13 @@ fn adopting_is_finished_by_the_next_run() {
         assert_eq!(world.snapshot(), whole.snapshot(), "{point}");
     });
     assert!(killed >= 30, "{killed}");
+
+    world.sh("cd $WORLD; rm -rf home; mv saved home");
+    let before = world.snapshot();
+    at_each_point(&world, ADOPT, 100, |point| {
+        world.dot("undo 2 --yes");
+        assert_eq!(world.snapshot(), before, "{point}");
+    });
 }
 
 #[test_with::executable(strace)]

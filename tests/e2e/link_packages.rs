@@ -6,7 +6,7 @@ use crate::support::{World, assert_has};
 
 fn world(files: &[&str]) -> World {
     let world = World::new();
-    world.dotfiles(files);
+    world.dotfiles(files).allow("find");
     world
 }
 
@@ -115,4 +115,42 @@ fn a_repo_of_chezmois_is_not_taken_for_packages() {
         world.config("links.source = '$WORLD/origin'");
         assert_has(world.dot("links apply").exits(1).stderr, &["laid out for chezmoi"]);
     }
+}
+
+#[test]
+fn removing_the_last_package_does_not_bring_in_all_the_others() {
+    let world = world(&["zsh/.zshrc", "work/.work"]);
+    world.sh("dot links apply zsh; dot links remove --yes");
+    assert_eq!(pending(&world), json!(["~/.zshrc zsh"]));
+    world.sh("dot links apply; dot links remove zsh --yes");
+    assert_eq!(pending(&world), json!([]));
+}
+
+#[test]
+fn of_a_repo_that_is_only_guessed_to_be_one_package_only_dotfiles_are_linked() {
+    let world = world(&[".bashrc", ".github/ci.yml", "Makefile", "etc/hosts"]);
+    assert_has(world.dot("links apply").exits(0).stdout, &["not linked: .github, Makefile, etc"]);
+    assert_eq!(world.sh("find . -type l"), "./.bashrc");
+    world.write("home/bin/tool", "").dot("links adopt bin --package . --yes").exits(0);
+    assert_eq!(pending(world.dotfiles(&["bin/other"])), json!(["~/bin/other .dotfiles"]));
+}
+
+#[test]
+fn history_and_backups_are_never_kept_in_the_repo() {
+    let world = world(&["bin/.local/bin/tool", "ssh/.ssh/config"]);
+    world.write("home/.ssh/config", "mine").sh("ln -s .dotfiles/bin/.local .local");
+    let refusal = world.dot("links apply ssh --replace --yes --json").json();
+    assert_has(&refusal["error"], &["~/.local is a link into the repo"]);
+    assert_eq!(world.link("home/.ssh/config"), "");
+
+    world.sh(refusal["hint"].as_str().unwrap().split('`').nth(1).unwrap());
+    world.sh("dot links apply bin ssh --replace --yes");
+    assert_eq!(
+        world.sh("cat .local/bin/tool .local/state/dot/backups/*/.ssh/config"),
+        "bin/.local/bin/tool\nmine"
+    );
+    assert_eq!(
+        world.sh("find .dotfiles -type f | sort"),
+        ".dotfiles/bin/.local/bin/tool\n.dotfiles/ssh/.ssh/config"
+    );
 }

@@ -334,3 +334,11 @@ fn tells_one_package_from_many_on_a_fresh_machine() {
         assert_eq!(pending(&world), expected, "{files:?}");
     }
 }
+
+#[test]
+fn undo_passes_over_a_folder_that_has_become_a_file() {
+    let world = world(&["a/.app/deep/rc", "a/.rc"]);
+    world.sh("dot links apply; rm -r .app; echo mine >.app");
+    world.dot("undo --yes").exits(0);
+    assert_eq!((world.read("home/.app").as_str(), world.has("home/.rc")), ("mine\n", false));
+}

@@ -108,8 +108,8 @@ fn is_pending_then_updated_then_current_then_undone(source: Source) {
         source.expect_move(&world.dot("undo --yes --json").exits(0).step(id)["items"][0], [1, 0]);
         assert_eq!(world.cached(id)["pending"], group["pending"]);
         if !source.fixture.starts_with("documented") {
-            source
-                .expect_move(&world.dot("undo --yes --json").exits(0).step(id)["items"][0], [0, 1]);
+            let redo = format!("undo {} --yes --json", world.last_run()["id"]);
+            source.expect_move(&world.dot(&redo).exits(0).step(id)["items"][0], [0, 1]);
         }
     } else {
         world.dot("undo --yes").exits(1);

@@ -14,7 +14,7 @@ fn publish(world: &World, files: &[(&str, &str)]) {
 
 fn with_git() -> World {
     let world = World::new();
-    world.fixture("git :");
+    world.fixture("git :").allow("find");
     world
 }
 
@@ -220,4 +220,73 @@ fn a_conflict_says_what_to_run_and_the_config_can_move() {
         world.link("home/.config/dot/config.toml"),
         "../../.dotfiles/cli/.config/dot/config.toml"
     );
+}
+
+#[test_with::executable(git)]
+#[test]
+fn the_plan_follows_the_stow_settings_that_the_pull_brings() {
+    let world = cloned(&[("zsh/.zshrc", "")]);
+    publish(
+        &world,
+        &[
+            (".stowrc", "--ignore=two"),
+            ("zsh/.stow-local-ignore", ".one"),
+            ("zsh/.one", ""),
+            ("zsh/.two", ""),
+            ("zsh/.three", ""),
+        ],
+    );
+    assert_eq!(names(&world.dot("up --check --json").step("links")), ["~/.three"]);
+    assert_eq!(names(&world.dot("up --json").step("links")), ["~/.three"]);
+}
+
+#[test_with::executable(git)]
+#[test]
+fn a_pull_that_moves_every_file_keeps_to_the_packages_that_stow_had_linked() {
+    let world = with_git();
+    publish(&world, &[("x/bin/tool", ""), ("ssh/.ssh/config", "")]);
+    world.config("links.source = '~/.dotfiles'");
+    world.sh("git clone -q ../origin .dotfiles; mkdir bin; ln -s ../.dotfiles/x/bin/tool bin; rm -r ../origin/x/bin");
+    publish(&world, &[("x/.local/bin/tool", "")]);
+    assert_eq!(
+        names(&world.dot("up --check --json").step("links")),
+        ["~/.local/bin/tool", "~/bin/tool"]
+    );
+    world.dot("up").exits(0);
+    assert_eq!((links(&world), world.has("home/.local/bin/tool")), (String::new(), true));
+}
+
+#[test_with::executable(git, tmux)]
+#[test]
+fn what_a_second_check_drops_is_named() {
+    let world = cloned(&[("zsh/.zshrc", "")]);
+    publish(&world, &[("zsh/.zshrc", "theirs"), ("zsh/.new", "")]);
+    let terminal = world.terminal(120);
+    terminal.run("dot up").shows("esc quits");
+    terminal.press("Space").press("Enter").shows("Nothing was picked");
+
+    terminal.run("clear; dot up").shows("esc quits");
+    world.write("home/.zshrc", "mine");
+    let screen = terminal.press("Enter").shows("Nothing changed");
+    assert_has(screen, &["not run, since a second check", "would overwrite your zsh/.zshrc"]);
+    assert_eq!(links(&world), "./.zshrc");
+}
+
+#[test_with::executable(git, tmux)]
+#[test]
+fn a_new_machine_shows_its_links_before_it_makes_them() {
+    let world = with_git();
+    publish(
+        &world,
+        &[("zsh/.zshrc", ""), (".gitmodules", "[submodule \"gone\"]\npath = gone\nurl = ../gone")],
+    );
+    world.sh("cd ../origin; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),gone; git commit -qm gone");
+    let terminal = world.terminal(120);
+    assert_has(
+        terminal.run("dot setup --from ../origin").shows("esc quits"),
+        &["[x] links", "~/.zshrc"],
+    );
+    assert_eq!(links(&world), "");
+    terminal.press("Enter").shows("some submodules could not be cloned");
+    assert_eq!(links(&world), "./.zshrc");
 }

@@ -48,6 +48,10 @@ fn both_arrows_obey_the_filter() {
         terminal.run("dot up").shows("esc quits");
         terminal.press("b e t").shows("bet · 2 of 2 ticked");
         terminal.press(arrow).shows("bet · 1 of 2 ticked");
+        if arrow == "Left" {
+            // What is ticked is out of sight, so it is shown first.
+            terminal.press("Enter").shows("[x] alpha");
+        }
         terminal.press("Enter").ends_with(0);
         assert_eq!(done(&world), expected, "{arrow}");
     }
@@ -103,7 +107,7 @@ fn the_lock_is_free_while_it_is_open_and_the_plan_is_checked_again() {
     let terminal = world.terminal(80);
     terminal.run("dot up").shows("esc quits");
     world.dot("up gamma").exits(0);
-    assert_has(terminal.press("Enter").ends_with(0), &["[2/2] beta"]);
+    assert_has(terminal.press("Enter").ends_with(0), &["✓ beta", "no longer offers it: x"]);
     assert_eq!(world.read("home/count"), "ran\n");
 }
 

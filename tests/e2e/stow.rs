@@ -99,7 +99,7 @@ fn a_home_that_stow_has_folded_needs_nothing_and_can_be_added_to() {
             "seed {seed}"
         );
 
-        world.dot("links apply").exits(0);
+        world.dot("links apply one two three").exits(0);
         assert_eq!(
             world.dot("links status --json").part("groups", "links")["items"],
             json!([]),

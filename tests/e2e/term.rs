@@ -387,7 +387,7 @@ fn the_tab_that_was_asked_about_is_the_one_acted_on() {
         tabs.dot("term focus other").exits(0);
         terminal.enter("y");
     };
-    answer_after_focus_moves("run active 'echo $DOT_TAB >where'", "in work?");
+    answer_after_focus_moves("run active 'echo $DOT_TAB >where'", "in work (tab 0)?");
     let work = tabs.dot("term tabs --json").json()["tabs"][0]["id"].take();
     eventually("it has run", || tabs.read("home/where").ends_with('\n'));
     assert_eq!(tabs.read("home/where").trim(), work);

@@ -206,3 +206,39 @@ fn bash_keeps_what_the_last_command_left() {
     tabs.run("sh -c 'exit 4' word");
     assert_eq!(tabs.run("echo $? $_ $seen").0, "4 word 4");
 }
+
+#[test_with::executable(tmux, zsh)]
+#[test]
+fn zsh_expands_no_history_even_in_its_first_command() {
+    let tabs = Tabs::before_the_first("zsh", "HISTFILE=~/.past; HISTSIZE=100; setopt bang_hist");
+    tabs.write("home/.past", "touch old\n").dot("term create-tab work").exits(0);
+    for _ in 0..2 {
+        assert_eq!(
+            tabs.run(r#"echo "done!!" !tou; source ~/.zshrc"#),
+            (json!("done!! !tou"), json!(0))
+        );
+    }
+}
+
+#[test_with::executable(tmux, node)]
+#[test]
+fn a_repl_saves_nothing_that_is_typed() {
+    let tabs = Tabs::of("bash");
+    tabs.allow("node");
+    tabs.call("run", json!({"tab": "work", "text": "node", "match": "> ?$"}));
+    assert_has(
+        tabs.call("run", json!({"tab": "work", "text": "'hunter' + 2", "match": "hunter2"})),
+        &["matched"],
+    );
+    assert!(!tabs.has("home/.node_repl_history"));
+}
+
+#[test_with::executable(tmux)]
+#[test]
+fn a_proposal_stays_with_its_tab_when_titles_are_traded() {
+    let tabs = Tabs::of("bash");
+    tabs.sh(r#"dot term create-tab spare; dot inbox propose term.close-tab '{"tab":"spare"}' --reason unused
+        dot term rename-tab spare old; dot term rename-tab work spare"#);
+    assert_has(tabs.dot("inbox approve 1 --yes").exits(1).stderr, &["no longer holds"]);
+    assert_eq!(tabs.dot("term status --json").json()["tabs"], 2);
+}

@@ -166,3 +166,33 @@ fn an_rpm_that_has_left_its_repository_is_named_and_not_planned() {
         assert_has(world.dot("undo --check").exits(1).stderr, &["1.0-1 can no longer be had"]);
     }
 }
+
+#[test_with::executable(git)]
+#[test]
+fn a_bare_undo_stays_with_a_run_until_all_of_it_is_back() {
+    let world = World::new();
+    world
+        .fixture("git outdated a")
+        .fixture("git outdated b")
+        .config("[updates]\nrepos = ['src/*']");
+    world.dotfiles(&["zsh/.zshrc"]).sh("dot links apply; dot up; echo mine >src/b/version");
+    assert_has(world.dot("undo --yes").stdout, &["b stays"]);
+    assert_has(
+        world.dot("undo --yes").exits(1).stderr,
+        &["`dot undo 1` takes back the run before it"],
+    );
+    world.sh("git -C src/b stash; dot undo --yes");
+    assert_eq!(world.sh("cat src/*/version .zshrc"), "1.0\n1.0\nzsh/.zshrc");
+}
+
+#[test]
+fn a_bare_undo_passes_a_run_that_is_back_already_but_not_one_that_it_cannot_undo() {
+    let world = World::new();
+    world.dotfiles(&["a/.a", "b/.b"]).sh("dot links apply a; dot links apply b; rm .b");
+    assert_has(world.dot("undo --yes").exits(0).stdout, &["already as it was before run 2"]);
+
+    world.custom("mine", "x", ": >mine").dot("up").exits(0);
+    let refusal = world.dot("undo --yes").exits(1).stderr;
+    assert_has(refusal, &["run 3 (`dot up`) changed nothing that can be taken back", "dot undo 1"]);
+    assert!(world.has("home/.a"));
+}

@@ -2,119 +2,74 @@
 
 use serde_json::json;
 
-use super::{Subject, expect, with_every_system};
+use super::subject::Subject;
+use super::table::{self, Class};
 use crate::panel::Panel;
 use crate::support::World;
 
 /// The control port, its clients, and HTTP.
-fn walk_servers(world: &World) {
-    let subjects = Subject::all(world);
-    for flags in ["", "--allow-power", "--yes", "--yes --allow-power"] {
+pub(super) fn servers(subject: &Subject) {
+    let world = subject.world;
+    let consents = ["", "--allow-power", "--yes", "--yes --allow-power"];
+    // What is free with no consent is free with any.
+    let tried = if subject.is_free() { &consents[..1] } else { &consents };
+    for flags in tried {
         let server = world.serve(flags);
-        let (mut link, connect) =
-            (world.connect(server.port), format!("--connect {}", server.port));
+        let mut link = world.connect(server.port);
+        let connect = format!("--connect {}", server.port);
         let mut agent = world.mcp(&format!("{connect} --allow-power"));
-        for subject in &subjects {
-            let (free, power, params) = (
-                ["read", "write"].contains(&subject.class()),
-                subject.class() == "power",
-                json!(subject.params),
-            );
-            let should = free || (flags.contains("--yes") && (!power || flags.contains("power")));
-            let check = |should, route: &str, reply| {
-                expect(
-                    world,
-                    subject,
-                    should,
-                    &format!("{route} of a server with `{flags}`"),
-                    [reply],
-                )
-            };
-            let exec = |own: &str| {
-                world
-                    .feed(&format!("exec {} - {connect} {own}", subject.id), params.to_string())
-                    .json()
-            };
-            check(should, "the port", link.request("engine.execute", subject.request()));
-            check(
-                should,
-                "a batch",
-                link.request("engine.batch", json!({"commands": [subject.request()]})),
-            );
-            check(should, "POST", server.call(&subject.id, &params));
-            check(should, "MCP", server.tool(subject.name(), &params));
-            // A client has the lesser of its own consent and the server's.
-            check(should, "a willing client", exec("--yes --allow-power"));
-            check(free, "an unwilling client", exec(""));
-            check(should, "a connected agent", agent.call(subject.name(), params.clone()));
-        }
+        let has_consent =
+            flags.contains("--yes") && (subject.class != Class::Power || flags.contains("power"));
+        let allowed = subject.is_free() || has_consent;
+        let expect = |allowed, route: &str, reply| {
+            subject.expect(allowed, &format!("{route} of a server with `{flags}`"), reply);
+        };
+        let exec = |own: &str| {
+            let line = format!("exec {} - {connect} {own}", subject.id);
+            world.feed(&line, subject.params().to_string()).json()
+        };
+        expect(allowed, "the port", link.request("engine.execute", subject.request()));
+        let batch = json!({"commands": [subject.request()]});
+        expect(allowed, "a batch", link.request("engine.batch", batch));
+        expect(allowed, "POST", server.call(subject.id, &subject.params()));
+        expect(allowed, "MCP", server.tool(subject.name(), &subject.params()));
+        // A client has the lesser of its own consent and the server's.
+        expect(allowed, "a willing client", exec("--yes --allow-power"));
+        expect(subject.is_free(), "an unwilling client", exec(""));
+        expect(allowed, "a connected agent", agent.call(subject.name(), subject.params()));
     }
 }
 
-fn walk_panel(world: &World) {
-    let mut panel = Panel::open(world);
-    for subject in Subject::all(world) {
-        let free = ["read", "write"].contains(&subject.class());
-        let asked =
-            panel.command(&(subject.words(world) + " ")).contains("only the person can confirm");
-        let refused =
-            asked || (subject.class() == "power" && world.last_run()["state"] == "refused");
-        expect(
-            world,
-            &subject,
-            free,
-            "injected input",
-            [json!({"code": if refused { "needsConfirmation" } else { "" }})],
-        );
-        expect(
-            world,
-            &subject,
-            free,
-            "the panel's port",
-            [panel.link.request("engine.execute", subject.request())],
-        );
-    }
-}
-
-#[test]
-fn holds_for_dot_on_ports_and_in_the_panel() {
-    let world = with_every_system();
-    walk_servers(&world);
-    walk_panel(&world);
-}
-
-#[test]
-fn holds_for_every_class_and_kind_on_ports_and_in_the_panel() {
-    let world = World::of_specimen();
-    walk_servers(&world);
-    walk_panel(&world);
+pub(super) fn panel(subject: &Subject) {
+    let mut panel = Panel::open(subject.world);
+    let screen = panel.command(&(subject.words() + " "));
+    let is_refused = ["only the person can confirm", "is a power command"]
+        .iter()
+        .any(|why| screen.contains(why));
+    let reply = if is_refused {
+        json!({"code": "needsConfirmation"})
+    } else {
+        json!({"ok": !screen.contains("error:"), "changed": screen.contains("Changed "), "screen": screen})
+    };
+    subject.expect(subject.is_free(), "injected input", reply);
+    let reply = panel.link.request("engine.execute", subject.request());
+    subject.expect(subject.is_free(), "the panel's port", reply);
 }
 
 #[test_with::executable(sshd)]
 #[test]
 fn holds_for_every_class_and_kind_on_another_machine() {
-    let (here, there) = (World::of_specimen(), World::of_specimen());
+    let here = World::of_specimen();
+    let there = World::of_specimen();
     there.fixture(&format!("sshd admit {} nas", here.path("").display()));
     here.config("[hosts.nas]");
-    for subject in Subject::all(&there)
-        .iter()
-        .filter(|subject| subject.id.starts_with("try.") && subject.class() != "read")
-    {
-        expect(
-            &there,
-            subject,
-            subject.class() == "write",
-            "--host",
-            [subject.cli(&here, "--host nas")],
-        );
-        expect(
-            &there,
-            subject,
-            true,
-            "--host with --yes",
-            [subject.cli(&here, "--host nas --yes")],
-        );
-        let script = here.dot(&format!("exec {} --yes --host nas", subject.id)).json();
-        expect(&there, subject, subject.class() != "power", "a script with --host", [script]);
+    for subject in Subject::all(&there, table::SPECIMEN) {
+        let from_here = |line: String| here.dot(&format!("{line} --host nas")).json();
+        subject.expect(subject.is_free(), "--host", from_here(subject.words() + " --json"));
+        if subject.class != Class::Read {
+            subject.expect(true, "--host with --yes", from_here(subject.words() + " --json --yes"));
+        }
+        let reply = from_here(format!("exec {} --yes", subject.id));
+        subject.expect(subject.class != Class::Power, "a script with --host", reply);
     }
 }
