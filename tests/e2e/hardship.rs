@@ -150,7 +150,8 @@ fn the_clock_can_move_either_way() {
             (json!(false), json!("updates.apply"))
         );
         assert_has(shifted("updates status"), &["\"count\":0", "\"stale\":true"]);
-        world.dot("undo --yes").exits(0);
+        assert_has(world.dot("undo --yes").exits(1).stderr, &["`dot up`", "dot undo 1"]);
+        world.dot("undo 1 --yes").exits(0);
         assert!(!world.has("home/.rc"));
     }
 }

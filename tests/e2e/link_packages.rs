@@ -154,3 +154,12 @@ fn history_and_backups_are_never_kept_in_the_repo() {
         ".dotfiles/bin/.local/bin/tool\n.dotfiles/ssh/.ssh/config"
     );
 }
+
+#[test]
+fn sharing_a_file_by_a_link_in_the_repo_does_not_make_a_package_this_machines() {
+    let world = world(&["shell/.bashrc", "server/.screenrc"]);
+    world.sh("ln -s ../shell/.bashrc .dotfiles/server; ln -s .dotfiles/shell/.bashrc .");
+    assert_eq!(pending(&world), json!([]));
+    world.sh("dot links apply server; dot links remove server --yes");
+    assert_eq!(world.sh("find . -maxdepth 1 -type l"), "./.bashrc");
+}

@@ -290,3 +290,26 @@ fn a_new_machine_shows_its_links_before_it_makes_them() {
     terminal.press("Enter").shows("some submodules could not be cloned");
     assert_eq!(links(&world), "./.zshrc");
 }
+
+#[test_with::executable(git)]
+#[test]
+fn a_pull_links_nothing_on_a_machine_that_has_no_links() {
+    for file in ["zsh/.zshrc", ".zshrc"] {
+        let world = cloned(&[(file, "")]);
+        world.dot("undo --yes").exits(0);
+        publish(&world, &[(file, "changed")]);
+        world.dot("up").exits(0);
+        assert_eq!(links(&world), "");
+    }
+}
+
+#[test_with::executable(git)]
+#[test]
+fn links_follow_a_file_that_a_pull_moves_and_shares() {
+    let world = cloned(&[("old/.bashrc", "mine")]);
+    world.sh("cd ../origin; git mv old shell; mkdir server; ln -s ../shell/.bashrc server");
+    publish(&world, &[("server/.screenrc", "")]);
+    assert_eq!(names(&world.dot("up --check --json").step("links")), ["~/.bashrc"]);
+    world.dot("up").exits(0);
+    assert_eq!(world.link("home/.bashrc"), ".dotfiles/shell/.bashrc");
+}

@@ -127,7 +127,8 @@ fn by_library(text: &str) -> Vec<Secret> {
         if is_word && finding.confidence() != Confidence::High {
             return None;
         }
-        if text[range.clone()].starts_with("~/") {
+        let value = &text[range.clone()];
+        if value.starts_with("~/") || !value.contains(char::is_alphanumeric) {
             return None;
         }
         let is_key = finding.type_name() == "private_key";

@@ -36,7 +36,7 @@ macro_rules! value {
     };
 }
 
-pub(super) static ELSEWHERE: [Rule; 19] = [
+pub(super) static ELSEWHERE: [Rule; 20] = [
     // From the first line of a key, even if its end is cut off; and up to the last, if its start is.
     Rule::key(
         &["private key"],
@@ -51,7 +51,21 @@ pub(super) static ELSEWHERE: [Rule; 19] = [
         r"(AGE-SECRET-KEY-1[A-Z0-9]{20,})|Private-Lines: \d+\s+([A-Za-z0-9+/=\s]{20,})\n|-key-data.?: .?([A-Za-z0-9+/=]{40,})",
     ),
     // `export DB_PASSWORD=…`, `GITHUB_TOKEN: …`, `set -gx API_KEY …`
-    Rule::credential(NAMES, concat!(variable!(), r#""?(?:=| = |: )"#, value!()), is_value),
+    Rule::credential(NAMES, concat!(variable!(), r#""?(?:=|: )"#, value!()), is_value),
+    // With spaces it may be code, where only a value in quotes is more than another name.
+    Rule::credential(
+        NAMES,
+        concat!(
+            r"(?m)^[-+ \t]*",
+            variable!(),
+            " = ",
+            value!(),
+            "|",
+            variable!(),
+            r#""? = ["']([^"'\n]+)"#
+        ),
+        is_value,
+    ),
     Rule::credential(
         NAMES,
         concat!(r"(?:set(?: -\w+)+|setenv) ", variable!(), " ", value!()),

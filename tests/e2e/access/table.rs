@@ -37,17 +37,17 @@ pub(super) const PLAIN: &[Row] = &[
     row("version", Read, bare),
     row("config.path", Read, bare),
     row("config.show", Read, bare),
-    row("doctor", Read, |world| after(world, "dot links apply", json!({}))),
+    row("doctor", Read, |world| after(world, "dot links apply zsh", json!({}))),
     row("doctor.status", Read, bare),
     row("doctor.refresh", Read, bare),
     row("doctor.fix", Ask, |world| after(world, "rm -f .zshrc", json!({}))),
-    row("undo", Ask, |world| after(world, "dot links apply", json!({"run": 1}))),
+    row("undo", Ask, |world| after(world, "dot links apply zsh", json!({"run": 1}))),
     row("hosts.status", Read, bare),
     row("hosts.refresh", Read, bare),
     row("inbox.status", Read, bare),
     row("inbox.list", Read, bare),
     row("inbox.propose", Write, |world| {
-        after(world, "dot links apply", json!({"command": "links.remove", "reason": "tidy"}))
+        after(world, "dot links apply zsh", json!({"command": "links.remove", "reason": "tidy"}))
     }),
     row("jobs.list", Read, bare),
     row("jobs.show", Read, |_| json!({"id": 1})),
@@ -67,7 +67,9 @@ pub(super) const PLAIN: &[Row] = &[
     }),
     row("links.status", Read, bare),
     row("links.apply", Write, |world| after(world, "rm -f .zshrc", json!({}))),
-    row("links.remove", Ask, |world| after(world, "dot links apply", json!({"packages": ["zsh"]}))),
+    row("links.remove", Ask, |world| {
+        after(world, "dot links apply zsh", json!({"packages": ["zsh"]}))
+    }),
     row("links.adopt", Ask, |world| {
         let script = "rm -f .new .dotfiles/zsh/.new; echo mine >.new";
         after(world, script, json!({"paths": ["~/.new"], "package": "zsh"}))

@@ -55,7 +55,7 @@ impl Change<Config> for Apply {
         let mut links =
             Step { stage: 1, left_alone: left_out.len(), ..perform::step(ID, "links", work) };
         // After a pull, a folder that is left out may be new.
-        let is_follow_up = cx.call().command != COMMAND;
+        let is_follow_up = cx.is_follow_up();
         if !left_out.is_empty() && (is_follow_up || !links.tasks.is_empty()) {
             let names = shorten(&left_out.join(", "), NAMES_SHOWN).into_owned();
             let tool = cx.tool().name;

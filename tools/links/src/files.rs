@@ -7,11 +7,15 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use dot_tree::{FileChanges, OrFail, Result};
+use path_clean::PathClean;
+
+use crate::layout::same_file;
 
 #[derive(Default)]
 pub(crate) struct Files {
     added: BTreeSet<PathBuf>,
     removed: BTreeSet<PathBuf>,
+    links: BTreeMap<PathBuf, PathBuf>,
     texts: BTreeMap<PathBuf, String>,
 }
 
@@ -27,6 +31,7 @@ impl Files {
         Files {
             added: changes.added.iter().cloned().collect(),
             removed: changes.removed.iter().cloned().collect(),
+            links: changes.links.clone(),
             texts: changes.texts.clone(),
         }
     }
@@ -70,6 +75,19 @@ impl Files {
             None => std::fs::read(file).or_fail(format_args!("read {}", file.display()))?,
         };
         Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+    }
+
+    pub(crate) fn is_link(&self, path: &Path) -> bool {
+        self.links.contains_key(path) || (!self.added.contains(path) && path.is_symlink())
+    }
+
+    /// Whether two paths lead to one file, as when one package shares it with another by a link.
+    pub(crate) fn are_same(&self, a: &Path, b: &Path) -> bool {
+        let follow = |path: &Path| match self.links.get(path) {
+            Some(destination) => path.with_file_name(destination).clean(),
+            None => path.to_owned(),
+        };
+        follow(a) == follow(b) || same_file(&follow(a), &follow(b))
     }
 
     /// Whether it is a folder, or a link to one.

@@ -208,7 +208,9 @@ impl Layout {
         let Some(old_root) = link.ancestors().nth(inside.iter().count()) else { return false };
         let old_name = old_root.file_name().and_then(OsStr::to_str).unwrap_or_default();
         let old_file = path.with_file_name(link).clean();
-        let was_renamed = old_file.starts_with(&self.dir) && self.find(old_name).is_none();
+        let was_renamed = old_file.starts_with(&self.dir)
+            && self.find(old_name).is_none()
+            && !self.files.is_link(&self.dir.join(package).join(inside));
         link.is_relative()
             && link.ends_with(inside)
             && (package == WHOLE || package == old_name || was_renamed)
@@ -312,4 +314,10 @@ pub(crate) fn renamed(name: &OsStr) -> Option<OsString> {
 pub(crate) fn same_file(a: &Path, b: &Path) -> bool {
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     identity(a).is_some_and(|a| Some(a) == identity(b))
+}
+
+/// Whether the link at `path` names `source` itself. A link in the repo may lead on to another package's file.
+pub(crate) fn points_at(path: &Path, link: &Path, source: &Path) -> bool {
+    let identity = |path: &Path| path.symlink_metadata().ok().map(|file| (file.dev(), file.ino()));
+    identity(source).is_some_and(|source| Some(source) == identity(&path.with_file_name(link)))
 }

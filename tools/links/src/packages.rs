@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use dot_tree::{Item, Result, quote};
 
 use crate::files::Files;
-use crate::layout::{Package, WHOLE, renamed, same_file};
+use crate::layout::{Package, WHOLE, points_at, renamed, same_file};
 use crate::ledger::Standing;
 use crate::perform::{self, Step};
 use crate::survey::Survey;
@@ -39,9 +39,16 @@ impl Selection {
             has_chosen |= !before.packages.is_empty();
         }
 
+        // Taking on a first set of packages is the person's own step, and no part of a pull.
+        let is_follow_up = cx.is_follow_up();
+        let takes_dotfiles = !has_chosen && !is_follow_up;
+
         let mut selection = Selection { packages: Vec::new(), left_out: Vec::new() };
         for name in &layout.names {
-            if name == WHOLE || own.contains(name) || (!has_chosen && has_dotfile(layout, name)?) {
+            let is_wanted = own.contains(name)
+                || (name == WHOLE && !is_follow_up)
+                || (takes_dotfiles && has_dotfile(layout, name)?);
+            if is_wanted {
                 selection.packages.push(layout.package(name)?);
             } else {
                 selection.left_out.push(name.clone());
@@ -157,7 +164,7 @@ impl Search<'_> {
                 let place = place.join(name);
                 match place.read_link() {
                     Ok(_) if self.except.is_some_and(|except| same_file(except, &place)) => false,
-                    Ok(_) if same_file(&place, &root.join(&inside)) => true,
+                    Ok(link) if points_at(&place, &link, &root.join(&inside)) => true,
                     Ok(link) if self.layout.is_stranded(&place, &link, self.package, &inside) => {
                         true
                     }

@@ -1,3 +1,5 @@
+use std::path::{Path, PathBuf};
+
 use dot_tree::{Access, Change, Command, Record, Result};
 
 use crate::layout::{Package, same_file};
@@ -31,17 +33,23 @@ impl Change<Config> for Remove {
         let packages = Selection::of(cx, &layout, &self.packages)?.packages;
         let Survey { work, linked, folders, .. } =
             Survey::of(cx, &layout, &packages, &self.packages)?;
+        // Packages can share a file by a link in the repo.
+        let belongs_to_another = |path: &Path, link: &Path| {
+            let owner = layout.owner(path, link).filter(|owner| layout.find(owner).is_some());
+            owner.is_some_and(|owner| packages.iter().all(|package| package.name != owner))
+        };
         let links = linked
             .into_iter()
             .filter(|path| path.to_str().is_some())
-            .filter_map(|path| Some((Entry::Link(path.read_link().ok()?), path)));
+            .filter_map(|path| Some((path.read_link().ok()?, path)))
+            .filter(|(link, path)| !belongs_to_another(path, link))
+            .map(|(link, path)| (Entry::Link(link), path));
         let empty = Entry::Folder(Links::new());
         let made = ledger::folders(cx)?
             .into_iter()
             .filter(|(folder, made)| *made && folders.contains(folder) && empty.is_at(folder));
-        let removal = |(from, path): (Entry, std::path::PathBuf)| {
-            perform::removal(layout.name(&path), path, from)
-        };
+        let removal =
+            |(from, path): (Entry, PathBuf)| perform::removal(layout.name(&path), path, from);
         let live = links.chain(made.map(|(folder, _)| (empty.clone(), folder))).map(removal);
         let dead = work.into_iter().filter(|(_, swap)| swap.to == Entry::Absent);
         let mut step = Step {

@@ -142,7 +142,9 @@ impl<'a> Survey<'a> {
             );
             return self.clash(path, claims);
         }
-        let winner = winner(self.layout, place, claims).or(claims.first());
+        // Of packages that share a file, the one that really has it.
+        let original = || claims.iter().find(|claim| !self.layout.files.is_link(&claim.source));
+        let winner = winner(self.layout, place, claims).or_else(original).or(claims.first());
         // With one name, the file is the repo's own, seen through a mount or a link there.
         let is_itself = |claim: &Claim<'_>| {
             (same_file(path, &claim.source)

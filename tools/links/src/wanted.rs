@@ -152,5 +152,5 @@ pub(crate) fn clashes<'a>(
 /// Packages may share one file through a link in the repo.
 pub(crate) fn is_clash(layout: &Layout, place: &Place, claims: &[Claim<'_>]) -> bool {
     winner(layout, place, claims).is_none()
-        && !claims.iter().all(|claim| same_file(&claim.source, &claims[0].source))
+        && !claims.iter().all(|claim| layout.files.are_same(&claim.source, &claims[0].source))
 }

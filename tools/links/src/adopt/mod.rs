@@ -211,7 +211,9 @@ fn gather(
                 }
                 continue;
             }
-            _ => Some("it is no plain file with a name in UTF-8"),
+            _ if kind.is_symlink() => Some("it is a link"),
+            _ if kind.is_file() => Some("its name is not UTF-8 text"),
+            _ => Some("it is no plain file"),
         };
         notes.extend(skipped.map(|why| format!("{name} stays: {why}")));
         if kind.is_dir() {

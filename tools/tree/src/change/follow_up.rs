@@ -28,6 +28,8 @@ pub struct Forecast {
 pub struct FileChanges {
     pub added: Vec<PathBuf>,
     pub removed: Vec<PathBuf>,
+    /// Where each new or changed link will lead.
+    pub links: BTreeMap<PathBuf, PathBuf>,
     /// The new text of each changed file that [steers a follow-up](Context::steers_follow_up).
     pub texts: BTreeMap<PathBuf, String>,
 }
@@ -51,6 +53,11 @@ impl Context<'_> {
         self.session
             .real_config_file
             .get_or_init(|| file.canonicalize().unwrap_or_else(|_| file.clone()))
+    }
+
+    /// Whether the command is being planned to follow another, and was not called itself.
+    pub fn is_follow_up(&self) -> bool {
+        self.session.leaf.id != self.call().command
     }
 
     /// While a follow-up is planned, the changes that will have been made by the time that it runs.

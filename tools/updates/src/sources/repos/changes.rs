@@ -24,6 +24,7 @@ pub(super) struct Change {
     pub(super) path: PathBuf,
     pub(super) old: Entry,
     pub(super) new: Entry,
+    pub(super) becomes_link: bool,
 }
 
 /// The move of one work tree from one commit to another.
@@ -65,6 +66,7 @@ impl Changes {
                 path: fields.next().ok_or_else(|| exit.nonsense(header))?.into(),
                 old: Entry::new(old_mode, old),
                 new: Entry::new(new_mode, new),
+                becomes_link: new_mode == "120000",
             });
         }
         Ok(Changes { folder: folder.to_owned(), list })

@@ -42,9 +42,12 @@ fn files_of_pull(cx: &Cx, repo: &Repo, item: &Item) -> Result<FileChanges> {
     let top = real_path(&repo.path);
     for change in planned.changes.list.iter().filter(|change| change.new.is_file()) {
         let file = top.join(&change.path);
-        if cx.steers_follow_up(&file) {
-            let blob = format!("{}:{}", planned.tip, change.path.display());
-            files.texts.insert(file, repo.git(cx).args(["cat-file", "blob", &blob]).read()?.stdout);
+        let blob = format!("{}:{}", planned.tip, change.path.display());
+        let read = || repo.git(cx).args(["cat-file", "blob", &blob]).read();
+        if change.becomes_link {
+            files.links.insert(file, read()?.stdout.into());
+        } else if cx.steers_follow_up(&file) {
+            files.texts.insert(file, read()?.stdout);
         }
     }
     Ok(files)
