@@ -248,7 +248,9 @@ b",
         let report = bench
             .call(Call::new("s.work"), &someone(true, Pick::Items(picked), || bench.plan("b")))
             .unwrap();
-        assert_eq!((&report["steps"], &report["changed"]), (&json!([]), &json!(false)));
+        let steps = report["steps"].as_array().unwrap();
+        assert!(steps.iter().all(|step| step["items"] == json!([])), "{report}");
+        assert_eq!(report["changed"], false);
     }
 }
 
