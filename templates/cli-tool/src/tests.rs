@@ -2,7 +2,7 @@ use dot_tree::Call;
 
 #[test]
 fn conforms() {
-    dot_surfaces::conformance::check(super::tool(), env!("CARGO_MANIFEST_DIR"), |tool, _home| {
+    dot_surfaces::conformance::check(super::tool(), env!("CARGO_MANIFEST_DIR"), |tool, _| {
         // So that `do --check` has something to plan.
         let add = Call::new("chores.add").with("name", "note").with("script", "echo ran >>note");
         assert!(tool.call(&add.confirmed(), &()).is_ok());
