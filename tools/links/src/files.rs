@@ -87,7 +87,9 @@ impl Files {
             Some(destination) => path.with_file_name(destination).clean(),
             None => path.to_owned(),
         };
-        follow(a) == follow(b) || same_file(&follow(a), &follow(b))
+        let a = follow(a);
+        let b = follow(b);
+        a == b || same_file(&a, &b)
     }
 
     /// Whether it is a folder, or a link to one.

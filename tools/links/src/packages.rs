@@ -32,16 +32,15 @@ impl Selection {
         let wanted = known.iter().filter(|(_, standing)| **standing != Standing::Removed);
         let mut own: BTreeSet<String> = wanted.map(|(name, _)| name.clone()).collect();
         own.extend(linked(layout, None));
-        let mut has_chosen = known.values().any(|standing| *standing != Standing::Waiting)
-            || !in_use(cx, layout).is_empty();
         if let Some(before) = &layout.before_pull {
             own.extend(before.packages.iter().cloned());
-            has_chosen |= !before.packages.is_empty();
         }
 
         // Taking on a first set of packages is the person's own step, and no part of a pull.
         let is_follow_up = cx.is_follow_up();
-        let takes_dotfiles = !has_chosen && !is_follow_up;
+        let takes_dotfiles = !is_follow_up
+            && known.values().all(|standing| *standing == Standing::Waiting)
+            && in_use(cx, layout).is_empty();
 
         let mut selection = Selection { packages: Vec::new(), left_out: Vec::new() };
         for name in &layout.names {

@@ -42,10 +42,7 @@ fn is_path(param: &Param) -> bool {
 }
 
 fn is_relative(typed: &str) -> bool {
-    let path = Path::new(typed);
-    // The command expands a variable itself, unless that is really a name in this folder.
-    let starts_with_variable = typed.starts_with('$') && path.symlink_metadata().is_err();
-    path.is_relative() && Dirs::after_home(typed).is_none() && !starts_with_variable
+    Path::new(typed).is_relative() && Dirs::after_home(typed).is_none()
 }
 
 fn absolute(typed: &str) -> Result<String> {

@@ -25,13 +25,24 @@ pub(super) fn ask(
         before_asking();
         return pick(person, plan);
     }
-    if pass == Pass::Confirm && !running.is_empty() {
-        before_asking();
-        context.confirm(pass, &format!("Go ahead with {}?", describe(&running)))?;
-    }
+    confirm(context, pass, &running, before_asking)?;
     let by_default =
         |step: &AnyStep| if step.runs_by_default() { Pick::All } else { Pick::Nothing };
     Ok(plan.steps().map(by_default).collect())
+}
+
+/// Asks about the `running` steps, if the gate left that to do.
+fn confirm(
+    context: Context<'_>,
+    pass: Pass,
+    running: &[&AnyStep],
+    before_asking: &mut dyn FnMut(),
+) -> Result<()> {
+    if pass == Pass::Free || running.is_empty() {
+        return Ok(());
+    }
+    before_asking();
+    context.confirm(pass, &format!("Go ahead with {}?", describe(running)))
 }
 
 /// The person, if they are to be shown the picker.
@@ -96,9 +107,8 @@ fn as_approved(
             if person.confirm(&format!("Afterwards, go on with {}?", describe(&running)))? {
                 own.fill(Pick::All);
             }
-        } else if pass == Pass::Confirm && !running.is_empty() {
-            before_asking();
-            context.confirm(pass, &format!("Go ahead with {}?", describe(&running)))?;
+        } else {
+            confirm(context, pass, &running, before_asking)?;
         }
         for pick in &own {
             if let Pick::Items(ids) = pick {
